@@ -1,0 +1,41 @@
+"""Knockon: decisions with their knock-on effects in view."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from knockon.agent.evaluating import evaluate as evaluate
+    from knockon.agent.learning import learn as learn
+    from knockon.agent.result import Result as Result
+    from knockon.agent.saving import load as load
+    from knockon.agent.saving import save as save
+    from knockon.errors import KnockonError as KnockonError
+    from knockon.intervals import Interval as Interval
+    from knockon.policies.policy import Policy as Policy
+    from knockon.policies.rules import Condition as Condition
+    from knockon.policies.rules import Rule as Rule
+
+# Names load on first use, so that `knockon --help` and `decide` never pay for the learners.
+_HOMES = {
+    "Condition": "policies.rules",
+    "Interval": "intervals",
+    "KnockonError": "errors",
+    "Policy": "policies.policy",
+    "Result": "agent.result",
+    "Rule": "policies.rules",
+    "evaluate": "agent.evaluating",
+    "learn": "agent.learning",
+    "load": "agent.saving",
+    "save": "agent.saving",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'knockon' has no attribute {name!r}")
+    return getattr(import_module(f"knockon.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

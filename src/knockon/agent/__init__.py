@@ -1,0 +1,1 @@
+"""The whole job: ties reading, improving and judging together."""

@@ -1,0 +1,1 @@
+"""Judges a policy: values, intervals, overlap and sensitivity."""

@@ -1,0 +1,1 @@
+"""The sensors: tables, logs and the encoding of columns."""

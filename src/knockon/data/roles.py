@@ -1,0 +1,32 @@
+"""What the user says about a log: the part that each column plays, and how it is written."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from knockon.data.columns import Value
+
+
+@dataclass(frozen=True)
+class Formats:
+    """Settles what a file leaves ambiguous. None means: work it out from the file."""
+
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns of a log, by their part. `knockon.learn` describes each."""
+
+    action: str
+    reward: str
+    context: tuple[str, ...]
+    id: str | None = None
+    time: str | None = None
+    ends: str | None = None
+    propensity: str | None = None
+    allowed: str | dict[str, str] | None = None
+    categorical: tuple[str, ...] = ()
+    bands: int | tuple[float, ...] | None = None
+    idle: Value | None = None

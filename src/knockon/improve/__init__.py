@@ -1,0 +1,1 @@
+"""The learning element: proposes better policies."""

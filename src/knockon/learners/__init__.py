@@ -1,0 +1,1 @@
+"""Predictors, and the features that they stand on."""

@@ -1,0 +1,1 @@
+"""The performance element: rules, policies and their export."""
