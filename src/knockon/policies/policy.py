@@ -1,10 +1,17 @@
 """A policy: an ordered list of rules that turns cases into decisions."""
 
 from dataclasses import dataclass, field
+from html import escape
+
+import polars as pl
 
 from knockon.data.columns import Column, Value
 from knockon.data.roles import Formats
-from knockon.policies.rules import Rule
+from knockon.policies import guard
+from knockon.policies.matching import Tester, first_true
+from knockon.policies.rules import Rule, bare, spell
+
+_KEEP_PRACTICE = Rule((), None)
 
 
 @dataclass(frozen=True)
@@ -14,8 +21,22 @@ class Score:
     name: str
     terms: tuple[tuple[str, float, float], ...]  # column, weight, stand-in for a missing value
 
+    def of(self, context: pl.DataFrame) -> pl.Series:
+        """The score of each case. Terms add up from the left, as they do in exported SQL."""
+        total = pl.zeros(context.height, eager=True)
+        for name, weight, stand_in in self.terms:
+            total += context[name].cast(pl.Float64).fill_nan(None).fill_null(stand_in) * weight
+        return total.alias(self.name)
 
-@dataclass(frozen=True)
+    def __str__(self) -> str:
+        terms = " ".join(
+            f"{'-' if weight < 0 else '+'} {bare(abs(weight))} * {spell(name)}"
+            for name, weight, _ in self.terms
+        )
+        return f"{spell(self.name)} = {terms.removeprefix('+ ') or 0}"
+
+
+@dataclass(frozen=True, repr=False)
 class Policy:
     """The first rule that holds, and whose action is allowed, decides."""
 
@@ -27,3 +48,87 @@ class Policy:
     allowed: str | dict[str, str] | None = None
     formats: Formats = field(default_factory=Formats)
     guarded: bool = True  # keep current practice in cases unlike any in the log
+
+    @property
+    def rules(self) -> list[Rule]:
+        """The rules to read: the summary if there is one, else those that decide."""
+        return list(self.deciding if self.summary is None else self.summary) or [_KEEP_PRACTICE]
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether `rules` only approximates the rules that decide."""
+        return self.summary is not None
+
+    @property
+    def used_columns(self) -> tuple[Column, ...]:
+        """The columns that a case must have: those tested, directly or through a score."""
+        names = _tested(self.deciding)
+        names |= {term[0] for score in self.scores_in(self.deciding) for term in score.terms}
+        return tuple(column for column in self.columns if column.name in names)
+
+    @property
+    def limits(self) -> list[guard.Limit]:
+        """What a case must meet to count as like the log."""
+        return [limit for column in self.used_columns for limit in guard.limits(column)]
+
+    def scores_in(self, rules: tuple[Rule, ...]) -> list[Score]:
+        """The scores that `rules` test."""
+        names = _tested(rules)
+        return [score for score in self.scores if score.name in names]
+
+    def match(self, context: pl.DataFrame, allowed: pl.DataFrame | None = None) -> pl.Series:
+        """For typed cases, the index in `deciding` of the rule that decides each one.
+
+        Null where none does, or where the guard keeps current practice. `allowed` has one Boolean
+        column for each of `actions`, in their order.
+        """
+        columns = [context[column.name] for column in self.used_columns]
+        scores = [score.of(context) for score in self.scores_in(self.deciding)]
+        height = context.height if allowed is None else allowed.height
+        tester = Tester(columns + scores, height)
+        is_open = {} if allowed is None else dict(zip(self.actions, allowed, strict=True))
+        choices = [
+            tester.meets(rule.conditions) & is_open[rule.conclusion]
+            if rule.conclusion in is_open
+            else tester.meets(rule.conditions)
+            for rule in self.deciding
+        ]
+        limits = self.limits if self.guarded else []
+        return first_true(choices, tester.meets(c for limit in limits for c in limit.conditions))
+
+    def lines(self, *, full: bool = False) -> list[str]:
+        """`rules` in words, ending with what happens otherwise. `full` abbreviates nothing."""
+        rules = self.rules
+        if rules[-1].conditions or (self.allowed and rules[-1].conclusion is not None):
+            rules.append(_KEEP_PRACTICE)
+        return [rule.text(full=full, first=not index) for index, rule in enumerate(rules)]
+
+    def notes(self) -> list[str]:
+        """What a reader of `lines` must also know."""
+        notes = [str(score) for score in self.scores_in(tuple(self.rules))]
+        if self.is_summary:
+            notes.insert(0, f"A summary: {len(self.deciding):,} detailed rules make the decisions.")
+        if self.allowed and self.deciding:
+            notes.append("A rule is skipped where its action is not allowed.")
+        return notes
+
+    def text(self, *, full: bool = True) -> str:
+        """Numbered rules, under their notes as comments."""
+        numbered = (f"{n}. {line}" for n, line in enumerate(self.lines(full=full), 1))
+        return "\n".join([*(f"# {note}" for note in self.notes()), *numbered])
+
+    def __str__(self) -> str:
+        return self.text(full=False)
+
+    def __repr__(self) -> str:
+        count = len(self.deciding)
+        summary = f", summarised in {len(self.rules)}" if self.is_summary else ""
+        return f"<Policy: {count:,} rule{'' if count == 1 else 's'}{summary}>"
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p><em>{escape(note)}</em></p>" for note in self.notes())
+        return f"{notes}<ol>{''.join(f'<li>{escape(line)}</li>' for line in self.lines())}</ol>"
+
+
+def _tested(rules: tuple[Rule, ...]) -> set[str]:
+    return {condition.column for rule in rules for condition in rule.conditions}
