@@ -1,0 +1,240 @@
+"""What a result says, in words: written once for the terminal, the notebook and the page."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from knockon.critic.evidence import Check
+from knockon.intervals import Interval
+from knockon.policies.rules import Rule
+
+if TYPE_CHECKING:
+    from knockon.agent.result import Result
+
+SENSITIVITY = "Unrecorded drivers"  # the one check that is worth reading even when it passes
+SUPPORT = ("Rows", "Tried")  # the headings over `support`
+
+# The verdict, with "unproven" split by its reason.
+Standing = Literal["proven", "promising", "unchanged", "worse", "doubted", "unclear"]
+
+_PERIODS = ("hour", "day", "week", "month", "quarter", "year")
+# Control characters, line separators, lone surrogates, and marks that reverse the text after them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """`text` on one line, with any control character written as a visible escape."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def percent(share: float) -> str:
+    """A share in percent, never rounded to none or all unless it is."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{round(100 * share, 1):g}%" if share < 0.1 else f"{share:.0%}"
+
+
+def roughly(value: float, digits: int = 2) -> str:
+    """A number as one would say it: 75,000, 0.077 or 1.2 million."""
+    rounded = float(f"{value:.{digits}g}")
+    if rounded and not 1e-9 <= abs(rounded) < 1e15:
+        return f"{rounded:g}"
+    for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
+        if abs(rounded) >= size:
+            return f"{rounded / size:g} {word}"
+    return f"{rounded:z,.15f}".rstrip("0").rstrip(".") if abs(rounded) < 1 else f"{rounded:,g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, whose plural is regular."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def span(interval: Interval) -> str:
+    """The ends of an interval."""
+    return f"95% interval {interval.show(interval.low)} to {interval.show(interval.high)}"
+
+
+def support(rule: Rule | None) -> tuple[str, str]:
+    """The rows that a rule decides, and those that tried its action; blank where meaningless."""
+    if rule is None or (rule.conclusion is None and not rule.support):
+        return "", ""
+    return f"{rule.support:,}", "" if rule.conclusion is None else f"{rule.tried:,}"
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The sentences about one result. They hold the user's own text, unescaped."""
+
+    result: "Result"
+
+    @property
+    def standing(self) -> Standing:
+        result = self.result
+        if result.evidence.method == "unchanged":
+            return "unchanged"
+        if result.verdict != "unproven":
+            return result.verdict
+        if result.gain.high < 0:
+            return "worse"
+        return "doubted" if result.gain.low > 0 else "unclear"
+
+    @property
+    def verdict(self) -> str:
+        """What to do and why, in one sentence."""
+        result = self.result
+        subject = "the policy" if result.policy.is_summary else "the rules below"
+        they, s = ("it", "s") if result.policy.is_summary else ("they", "")
+        better, worse = ("lower", "raise") if result.objective.minimize else ("raise", "lower")
+        size = f"{self.quantity} by about {roughly(abs(result.gain.estimate))}{self.per}"
+        if share := self.share:
+            size += f" ({share.lstrip('-')})"
+        return {
+            "proven": f"Adopt {subject}: {they} should {better} {size}.",
+            "promising": f"Test {subject} in a trial: {they} appear{s} to {better} {size}.",
+            "doubted": f"Do not rely on {subject} yet: {they} seem{s} to {better} {size}, "
+            "but the evidence is weak.",
+            "unclear": "Keep current practice for now: this log cannot tell whether "
+            f"{subject} would {better} or {worse} {self.quantity}.",
+            "worse": f"Keep current practice: {subject} would probably {worse} {size}.",
+            "unchanged": "Keep current practice: the policy changes nothing."
+            if result.evidence.held_out == "everything"
+            else f"Keep current practice: this log shows no reliable way to {better} "
+            f"{self.quantity}.",
+        }[self.standing]
+
+    @property
+    def reason(self) -> str:
+        """Why the verdict is no stronger and no weaker."""
+        good = "saving" if self.result.objective.minimize else "gain"
+        failed = sum(not check.passed for check in self.checks)
+        warning = f" Mind the {counted(failed, 'failed check')} below." if failed else ""
+        above = f"Even the low end of the 95% interval is a {good}"
+        return {
+            "proven": f"{above}, and the log records the chance with which each action was taken."
+            + warning,
+            "promising": f"{above}, but the chances of past actions had to be estimated, so "
+            "something unrecorded could explain it. A randomised trial would settle that."
+            + warning,
+            "doubted": f"{above}, but the checks below give reason to doubt that interval.",
+            "unclear": "The 95% interval includes zero. More rows, or a randomised trial, "
+            "would narrow it.",
+            "worse": "The whole 95% interval lies below zero.",
+            "unchanged": f"With every decision left as it is, the {good} is exactly zero.",
+        }[self.standing]
+
+    @property
+    def gain_name(self) -> str:
+        return "Saving" if self.result.objective.minimize else "Gain"
+
+    @property
+    def quantity(self) -> str:
+        """What the figures measure."""
+        roles = self.result.roles
+        if roles.time is None or roles.reward.lower().startswith("total"):
+            return roles.reward
+        return f"total {roles.reward}"
+
+    @property
+    def entity(self) -> str:
+        """What the log follows, from the name of its column: "customer" for `customer_id`."""
+        name = re.sub(r"((^|[_ .-])(?i:id|no|number|key)|I[Dd])$", "", self.result.roles.id or "")
+        return name or "entity"
+
+    @property
+    def per(self) -> str:
+        """What each figure is for, with a leading space; nothing for the one history."""
+        roles = self.result.roles
+        if roles.time is None:
+            return " per decision"
+        return "" if roles.id is None else f" per {self.entity}"
+
+    @property
+    def period(self) -> str:
+        """One step in time. A column's name says what that is only if it is a unit of time."""
+        name = (self.result.roles.time or "").lower()
+        return name if name in _PERIODS else "period"
+
+    @property
+    def share(self) -> str:
+        """The gain as a percentage of current practice; empty where that would mislead."""
+        current, gain = self.result.current, self.result.gain.estimate
+        if not gain or current.low <= max(0, current.estimate / 2):
+            return ""  # a base that is negative, or too near zero to divide by
+        share = gain / current.estimate
+        if not 0.001 <= abs(share) < 10 or (share > 1 and self.result.objective.minimize):
+            return ""
+        return f"{'-' if gain < 0 else ''}{percent(abs(share))}"
+
+    @property
+    def objective(self) -> str:
+        """What the figures add up, and over how long."""
+        roles, objective = self.result.roles, self.result.objective
+        lower = " Lower is better." if objective.minimize else ""
+        if roles.time is None:
+            return f"Figures are average {roles.reward} per decision; each is a one-off.{lower}"
+        whose = f"{self.per} from its first row" if roles.id else " from the history's first row"
+        if objective.horizon is not None:
+            length = f"over {counted(objective.horizon, self.period)}"
+        else:
+            length = "with no time limit" if roles.ends == "cut-off" else "until it ends"
+        if objective.discount < 1:
+            weight = f"{100 * objective.discount:.10g}%"
+            length += f", counting each {self.period} at {weight} of the one before"
+        return f"Figures are {self.quantity}{whose}, {length}.{lower}"
+
+    @property
+    def judged(self) -> str:
+        """What the interval was judged on."""
+        evidence = self.result.evidence
+        rows = counted(evidence.rows, "row")
+        if evidence.method == "unchanged":
+            return f"The log has {rows}."
+        if evidence.held_out == "everything":
+            some = (
+                "all" if evidence.judged_rows == evidence.rows else f"{evidence.judged_rows:,} of"
+            )
+            return f"Judged on {some} {rows}; this is fair only if they did not shape the rules."
+        part = f"Judged on {evidence.judged_rows:,} of {rows}"
+        if evidence.held_out == "blocks":
+            return f"{part}: separate blocks of time that had no part in choosing the policy."
+        if self.result.roles.id is None:
+            return f"{part}, which had no part in choosing the policy."
+        return f"{part}; no {self.entity} among them had a part in choosing the policy."
+
+    @property
+    def method(self) -> str:
+        """How the interval was worked out."""
+        evidence = self.result.evidence
+        how = {
+            "model": "The interval comes from a model of what each action leads to.",
+            "model-free": "The interval comes from observed rewards, weighted by how likely "
+            "each action was, so it does not depend on a model being right.",
+            "unchanged": "The policy is current practice, so there was no gain to estimate.",
+        }[evidence.method]
+        source = "recorded in" if evidence.propensities == "recorded" else "estimated from"
+        return f"{how} The chances of past actions (propensities) were {source} the log."
+
+    @property
+    def rules_title(self) -> str:
+        return "Rules (only a summary of the policy)" if self.result.policy.is_summary else "Rules"
+
+    @property
+    def rules_notes(self) -> list[str]:
+        """How to read the rules."""
+        policy = self.result.policy
+        order = "The first rule that fits a case decides it. " if len(policy.lines()) > 1 else ""
+        key = "Rows: logged decisions that a rule covers. Tried: those that took its action."
+        return [*policy.notes(), order + key]
+
+    @property
+    def cautions(self) -> list[Check]:
+        """The checks that even a short account must show: those failed, then the sensitivity."""
+        return [check for check in self.checks if not check.passed or check.name == SENSITIVITY]
+
+    @property
+    def checks(self) -> list[Check]:
+        """Every check, the failed ones first."""
+        return sorted(self.result.evidence.checks, key=lambda check: check.passed)
