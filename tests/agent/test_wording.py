@@ -99,7 +99,7 @@ def test_the_terminal_shows_figures_rules_and_the_checks_that_matter():
     assert "1. if backlog >= 20 then clean 6,000 1,500" in lines
     assert lines[-2] == "Failed: Memory. The past matters."
     assert lines[-1].startswith("Check: Unrecorded drivers.")
-    assert "Mind the 1 failed check below." in " ".join(lines)
+    assert "However, 1 check failed: see below." in " ".join(lines)
     assert "Overlap" not in str(result)
     assert repr(result) == str(result)
 

@@ -110,7 +110,7 @@ class Wording:
         """Why the verdict is no stronger and no weaker."""
         good = "saving" if self.result.objective.minimize else "gain"
         failed = sum(not check.passed for check in self.checks)
-        warning = f" Mind the {counted(failed, 'failed check')} below." if failed else ""
+        warning = f" However, {counted(failed, 'check')} failed: see below." if failed else ""
         above = f"Even the low end of the 95% interval is a {good}"
         return {
             "proven": f"{above}, and the log records the chance with which each action was taken."
