@@ -8,6 +8,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import reduce
+from typing import Any
 
 import polars as pl
 
@@ -59,7 +60,7 @@ def _comparable(column: pl.Series) -> pl.Series:
 def _test(condition: Condition, column: pl.Series) -> pl.Series:
     if condition.test in ("missing", "present"):
         return column.is_null() if condition.test == "missing" else column.is_not_null()
-    values: Sequence[object] = condition.values
+    values: Sequence[Any] = condition.values
     if column.dtype.is_temporal():
         values = [datetime.fromisoformat(str(value)) for value in values]
     elif column.dtype.is_integer() and any(isinstance(value, float) for value in values):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from html import escape
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -10,6 +11,10 @@ from knockon.data.roles import Formats
 from knockon.policies import guard
 from knockon.policies.matching import Tester, first_true
 from knockon.policies.rules import Rule, bare, spell
+
+if TYPE_CHECKING:
+    from knockon.data.tables import Source
+    from knockon.policies.deciding import Explanation
 
 _KEEP_PRACTICE = Rule((), None)
 
@@ -95,6 +100,42 @@ class Policy:
         ]
         limits = self.limits if self.guarded else []
         return first_true(choices, tester.meets(c for limit in limits for c in limit.conditions))
+
+    # The modules behind the next five methods import this one, so each is imported when called.
+
+    def decide(self, cases: "Source", **formats: Any) -> pl.Series:
+        """The action for each case, as the log spells it. Null means keep current practice.
+
+        `decimal`, `date_order` and `sheet` settle an ambiguous file, as they do in `learn`.
+        """
+        from knockon.policies.deciding import decide
+
+        return decide(self, cases, Formats(**formats))
+
+    def explain(self, cases: "Source", **formats: Any) -> "Explanation":
+        """The cases with their decisions and rules, and counts of values unlike the log's."""
+        from knockon.policies.deciding import explain
+
+        return explain(self, cases, Formats(**formats))
+
+    def to_sql(self, table: str | None = None) -> str:
+        """A CASE expression that decides as `decide` does; given a `table`, a whole SELECT."""
+        from knockon.policies.sql import to_sql
+
+        return to_sql(self, table)
+
+    def to_json(self) -> str:
+        """The whole policy, and none of the log's rows."""
+        from knockon.policies.documents import to_json
+
+        return to_json(self)
+
+    @staticmethod
+    def from_json(text: str | bytes) -> "Policy":
+        """The policy that `to_json` wrote."""
+        from knockon.policies.documents import from_json
+
+        return from_json(text)
 
     def lines(self, *, full: bool = False) -> list[str]:
         """`rules` in words, ending with what happens otherwise. `full` abbreviates nothing."""

@@ -1,0 +1,111 @@
+"""Applying a policy to a table of cases, with the reason for each decision."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from knockon.data.allowed import allowed_columns, allowed_mask
+from knockon.data.roles import Formats
+from knockon.data.tables import Source, Table, read_table
+from knockon.policies.matching import Tester, first_true
+from knockon.policies.policy import Policy
+from knockon.policies.rules import KEEP, spell
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Decisions with their reasons, and what was odd about the cases."""
+
+    table: pl.DataFrame  # the cases as given, then `decision` and `rule`
+    counts: dict[str, dict[str, int]]  # cases with each kind of odd value, by column
+    remarks: tuple[str, ...]  # those counts in words, and any column that had to be renamed
+
+    @property
+    def headline(self) -> str:
+        """How many cases got a decision."""
+        cases, kept = self.table.height, self.table["decision"].null_count()
+        return f"Decided {cases - kept:,} of {_cases(cases)}; current practice stands in {kept:,}."
+
+    def __repr__(self) -> str:
+        return "\n".join([self.headline, *self.remarks, str(self.table)])
+
+
+def decide(policy: Policy, cases: Source, formats: Formats) -> pl.Series:
+    """The action for each case, or null."""
+    _, context, allowed = _read(policy, cases, formats)
+    return _decisions(policy, policy.match(context, allowed))
+
+
+def explain(policy: Policy, cases: Source, formats: Formats) -> Explanation:
+    """The cases, each with its decision and the reason for it."""
+    table, context, allowed = _read(policy, cases, formats)
+    matched = policy.match(context, allowed)
+    tester = Tester(context, table.height)
+
+    texts = [rule.text(full=False, first=not n) for n, rule in enumerate(policy.deciding)]
+    reasons = [pl.Series(texts, dtype=pl.String).gather(matched)]
+    broken = {limit: ~tester.meets(limit.conditions) for limit in policy.limits}
+    if policy.guarded:
+        texts = [f"{KEEP}: {limit.oddity} in {spell(limit.column)}" for limit in broken]
+        first = first_true(list(broken.values()), tester.everyone)
+        reasons.append(pl.Series(texts, dtype=pl.String).gather(first))
+    if allowed is not None:
+        wished = _decisions(policy, policy.match(context, None))
+        barred = pl.format(f"{KEEP}: {{}} is not allowed", pl.lit(wished))
+        reasons.append(pl.select(barred).to_series())
+    otherwise = f"{KEEP}: no rule applies" if policy.deciding else f"always {KEEP}"
+    reason = pl.select(pl.coalesce(*map(pl.lit, reasons))).to_series().fill_null(otherwise)
+
+    counts: dict[str, dict[str, int]] = {}
+    remarks = []
+    outcome = ": current practice is kept" if policy.guarded else ""
+    for limit, marks in broken.items():
+        if count := int(marks.sum()):
+            counts.setdefault(limit.oddity, {})[limit.column] = count
+            remarks.append(f"{_cases(count)} with {_a(limit.oddity)} in {limit.column}{outcome}.")
+
+    renamed = _make_room(table.frame.columns)
+    remarks += [f"The cases' own column {old} is kept as {new}." for old, new in renamed.items()]
+    added = [_decisions(policy, matched), reason.alias("rule")]
+    return Explanation(table.frame.rename(renamed).hstack(added), counts, tuple(remarks))
+
+
+def _read(
+    policy: Policy, cases: Source, formats: Formats
+) -> tuple[Table, pl.DataFrame, pl.DataFrame | None]:
+    wanted = [column.name for column in policy.used_columns]
+    wanted += allowed_columns(policy.allowed)
+    table = read_table(cases, wanted, formats, fallback=policy.formats)
+    typed = [table.read_as(column) for column in policy.used_columns]
+    context = pl.DataFrame(typed) if typed else pl.DataFrame(height=table.height)
+    if not policy.allowed:
+        return table, context, None
+    return table, context, allowed_mask(table, policy.allowed, policy.actions)
+
+
+def _decisions(policy: Policy, matched: pl.Series) -> pl.Series:
+    dtype = pl.Series(policy.actions, strict=False).dtype
+    conclusions = [rule.conclusion for rule in policy.deciding]
+    return pl.Series("decision", conclusions, dtype=dtype, strict=False).gather(matched)
+
+
+def _make_room(names: list[str]) -> dict[str, str]:
+    """New names for the columns that the two we add would be confused with."""
+    taken = {name.casefold() for name in names}
+    renamed = {}
+    for name in names:
+        if name.casefold() in ("decision", "rule"):
+            new = name
+            while new.casefold() in taken:
+                new += "_given"
+            taken.add(new.casefold())
+            renamed[name] = new
+    return renamed
+
+
+def _cases(count: int) -> str:
+    return f"{count:,} case{'' if count == 1 else 's'}"
+
+
+def _a(thing: str) -> str:
+    return f"{'an' if thing[0] in 'aeiou' else 'a'} {thing}"

@@ -1,0 +1,186 @@
+"""A policy as one SQL CASE expression, which decides as `Policy.decide` does.
+
+The expression is flat, one WHEN for each rule, so no number of rules reaches SQLite's limit on
+depth. It casts whatever it reads, because a table imported from CSV holds its numbers as text.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from knockon.data.categories import GAPS, TRUTH, match_levels, meaning
+from knockon.data.columns import Column, Value
+from knockon.data.names import tidy
+from knockon.policies.policy import Policy, Score
+from knockon.policies.rules import Condition, Rule, bare
+
+_SPACES = " \t\xa0"
+_DIGITS = "'0123456789'"
+_MIDNIGHT = "0001-01-01 00:00:00.000000"
+
+
+def to_sql(policy: Policy, table: str | None = None) -> str:
+    """The expression or, given a `table`, a SELECT that adds it as the column `decision`."""
+    if table is None:
+        return _Writer(policy, "").case()
+    source = ".".join(map(_name, table.split(".")))
+    return f"SELECT cases.*, {_Writer(policy, 'cases.').case()} AS decision\nFROM {source} AS cases"
+
+
+class _Writer:
+    def __init__(self, policy: Policy, prefix: str) -> None:
+        self.policy, self.prefix = policy, prefix
+        self.columns = {column.name: column for column in policy.used_columns}
+        self.scores = {score.name: score for score in policy.scores}
+        self.filled = set(self.scores)  # what cannot be missing by this point in the CASE
+
+    def case(self) -> str:
+        refusals = [] if self.prefix else self._absent_columns()
+        for limit in self.policy.limits if self.policy.guarded else []:
+            refusals.append(f"NOT ({' AND '.join(map(self._test, limit.conditions))})")
+            if limit.oddity == "missing value":
+                self.filled.add(limit.column)
+        branches = [f"WHEN {refusal} THEN NULL" for refusal in refusals]
+        branches += map(self._branch, self.policy.deciding or [Rule((), None)])
+        return "\n  ".join(["CASE", *branches]) + "\nEND"
+
+    def _absent_columns(self) -> list[str]:
+        """SQLite reads "age" as the text 'age' if there is no such column. Decide nothing then."""
+        return [
+            f"CAST({_name(name)} AS TEXT) = {_literal(name)}"
+            for name, column in self.columns.items()
+            if match_levels([name], column.levels) == [None]
+        ]
+
+    def _branch(self, rule: Rule) -> str:
+        tests = [self._test(condition) for condition in rule.conditions]
+        if rule.conclusion is not None:
+            tests += self._openness(rule.conclusion)
+        return f"WHEN {' AND '.join(tests) or 'TRUE'} THEN {_literal(rule.conclusion)}"
+
+    def _openness(self, action: Value) -> list[str]:
+        allowed, actions = self.policy.allowed or {}, self.policy.actions
+        if isinstance(allowed, str):
+            listed = f"'|' || LOWER(REPLACE({self._text(allowed)}, ' ', '')) || '|'"
+            forms = (f"|{form.replace(' ', '')}|" for form in _spellings([action], actions))
+            return [f"({' OR '.join(f'INSTR({listed}, {_lower(form)}) > 0' for form in forms)})"]
+        name = dict(zip(match_levels(allowed, actions), allowed.values(), strict=True)).get(action)
+        truths = _list(map(_lower, _spellings([True], [False, True])))
+        return [] if name is None else [f"LOWER({self._text(name)}) IN {truths}"]
+
+    def _test(self, condition: Condition) -> str:
+        name, test = condition.column, condition.test
+        column = self.columns.get(name) or Column(name, "number")
+        if column.kind == "category" and all(isinstance(x, str | bool) for x in column.levels):
+            return self._label_test(condition, column.levels)
+        if test in ("missing", "present"):
+            return (
+                self._presence(column) if test == "present" else f"NOT ({self._presence(column)})"
+            )
+        values = [_bound(value, column) for value in condition.values]
+        if not values:  # SQL has no empty list
+            holds = f"{self._value(column)} {'<>' if test == 'in' else '='} {self._value(column)}"
+        else:
+            against = _list(values) if test in ("in", "not in") else values[0]
+            holds = f"{self._value(column)} {test.upper()} {against}"
+        if condition.or_missing and name not in self.filled:
+            return f"COALESCE({holds}, TRUE)"
+        return holds
+
+    def _label_test(self, condition: Condition, levels: Sequence[Value]) -> str:
+        """Gaps are spellings like any other here, since NULL is read as empty text."""
+        text = self._text(condition.column)
+        if any(" " in str(level) for level in levels):
+            text = f"REPLACE(REPLACE({text}, '  ', ' '), '  ', ' ')"
+        forms = _spellings(condition.values, [*levels, *condition.values])
+        inside = condition.test in ("in", "missing")
+        if condition.test in ("missing", "present") or (
+            inside == condition.or_missing and condition.column not in self.filled
+        ):
+            forms += [gap for gap in (*GAPS, "na") if match_levels([gap], levels) == [None]]
+        if not forms:
+            return _literal(not inside)
+        return f"LOWER({text}) {'IN' if inside else 'NOT IN'} {_list(map(_lower, forms))}"
+
+    def _value(self, column: Column) -> str:
+        """A number, or a date as ISO text of fixed length; NULL if it is missing."""
+        name, text = column.name, self._text(column.name)
+        if name in self.scores:
+            return self._score(self.scores[name])
+        if column.kind == "date":
+            value = f"SUBSTR({text}, 1, 10)"
+        elif column.kind == "datetime":
+            text = f"RTRIM(REPLACE({text}, 'T', ' '), 'Z')"
+            value = f"SUBSTR({text} || SUBSTR('{_MIDNIGHT}', LENGTH({text}) + 1), 1, 26)"
+        elif column.levels and isinstance(column.levels[0], bool):
+            value = f"CASE WHEN {self._test(Condition(name, 'in', (True,)))} THEN 1 ELSE 0 END"
+        else:
+            value = f"CAST({self.prefix}{_name(name)} AS FLOAT8)"
+        if name in self.filled:
+            return value
+        return f"CASE WHEN {self._test(Condition(name, 'present'))} THEN {value} END"
+
+    def _presence(self, column: Column) -> str:
+        """A date begins with a digit and a number ends in one; NULL, NaN, '' and 'n/a' do not."""
+        if column.name in self.scores:
+            return "TRUE"
+        text = self._text(column.name)
+        return f"{'LTRIM' if 'date' in column.kind else 'RTRIM'}({text}, {_DIGITS}) <> {text}"
+
+    def _score(self, score: Score) -> str:
+        terms = []
+        for name, weight, stand_in in score.terms:
+            value = self._value(self.columns[name])
+            value = value if name in self.filled else f"COALESCE({value}, {_literal(stand_in)})"
+            terms.append(f"{value} * {_literal(weight)}")
+        return f"({' + '.join(terms) or 0})"
+
+    def _text(self, name: str) -> str:
+        return f"TRIM(COALESCE(CAST({self.prefix}{_name(name)} AS TEXT), ''), '{_SPACES}')"
+
+
+def _spellings(wanted: Iterable[Value], levels: Sequence[Value]) -> list[str]:
+    """The ways in which a database may write the `wanted` among `levels`, up to ASCII case."""
+    forms = []
+    for level in wanted:
+        text, sense = tidy(bare(level)), meaning(level)
+        # SQLite lowers only ASCII letters, so the usual cases of other letters are listed.
+        cased = [text, text.lower(), text.upper(), text.title(), text.capitalize()]
+        others = [text.lower()] if text.isascii() else cased
+        if isinstance(sense, bool):
+            others += [word for word, truth in TRUTH.items() if truth == sense]
+        if not isinstance(sense, str):
+            others += [bare(sense + 0), repr(float(sense))]
+        matched = zip(others, match_levels(others, levels), strict=True)
+        forms += [form for form, found in matched if found == level or form == others[0]]
+    return list(dict.fromkeys(forms))
+
+
+def _bound(value: Value, column: Column) -> str:
+    if column.kind not in ("date", "datetime"):
+        return _literal(value)
+    text = datetime.fromisoformat(str(value)).isoformat(" ", "microseconds")
+    return _literal(text.removesuffix(_MIDNIGHT[10:]) if column.kind == "date" else text)
+
+
+def _lower(text: str) -> str:
+    return _literal(text) if text.isascii() else f"LOWER({_literal(text)})"
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"({', '.join(items)})"
+
+
+def _name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(value: Value | None) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    if value is None or isinstance(value, bool):
+        return "NULL" if value is None else str(value).upper()
+    if isinstance(value, float):
+        # With an exponent, DuckDB reads a double and not a decimal that it would round again.
+        text = repr(float(value)).replace("inf", "9e999")
+        return text if "e" in text else f"{text}e0"
+    return str(value)
