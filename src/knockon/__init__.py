@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from knockon.policies.policy import Policy as Policy
     from knockon.policies.rules import Condition as Condition
     from knockon.policies.rules import Rule as Rule
+    from knockon.reports.page import report as report
 
 # Names load on first use, so that `knockon --help` and `decide` never pay for the learners.
 _HOMES = {
@@ -26,6 +27,7 @@ _HOMES = {
     "evaluate": "agent.evaluating",
     "learn": "agent.learning",
     "load": "agent.saving",
+    "report": "reports.page",
     "save": "agent.saving",
 }
 __all__ = list(_HOMES)
