@@ -70,11 +70,15 @@ def test_a_percentage_needs_a_base_that_is_clearly_positive(current, share):
         ({"id": "id"}, Objective(0.9), "per entity from"),
         ({"id": "CustomerID"}, Objective(0.9), "per Customer from"),
         ({"id": "squid"}, Objective(0.9), "per squid from"),
-        ({"time": None}, Objective(minimize=True), "per decision; each is a one-off. Lower is"),
+        ({"time": None}, Objective(minimize=True), "per one-off decision. A positive saving"),
     ],
 )
 def test_the_objective_is_put_in_words(roles, objective, phrase):
     assert phrase in words(roles, objective=objective).objective
+
+
+def test_a_gain_that_may_be_zero_gets_no_percentage():
+    assert words(verdict="unproven", gain=Interval(8_000, -1, 16_000)).share == ""
 
 
 def test_it_says_what_the_interval_was_judged_on():

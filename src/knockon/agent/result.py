@@ -96,12 +96,17 @@ def _figure_lines(words: Wording) -> list[str]:
 def _rule_lines(words: Wording) -> list[str]:
     if words.standing == "unchanged":
         return []
-    rows = _rule_rows(words)
+    rows, rules = _rule_rows(words), words.result.policy.rules
     digits = max(len(figure) for _, *figures in [("", *SUPPORT), *rows] for figure in figures) + 2
     table = [(words.rules_title, *SUPPORT)]
-    for line, covered, tried in rows:
+    for (line, covered, tried), rule in zip_longest(rows, rules):
         number, text = line.split(" ", 1)
-        first, *rest = _wrap(text, f"{number:>4} ", _COLUMNS - 2 * digits)
+        lead, room = f"{number:>4} ", _COLUMNS - 2 * digits
+        first, *rest = _wrap(text, lead, room)
+        if rest and rule.conditions:  # the action is easier to find on a line of its own
+            then = f"then {rule.then()}"
+            first, *rest = _wrap(text.removesuffix(then), lead, room)
+            rest += _wrap(then, " " * len(lead), room)
         table += [(first, covered, tried), *((more, "", "") for more in rest)]
     widest = max(len(text) for text, _, _ in table)
     lines = [f"{text:<{widest}}{a:>{digits}}{b:>{digits}}".rstrip() for text, a, b in table]

@@ -111,6 +111,8 @@ class Wording:
         good = "saving" if self.result.objective.minimize else "gain"
         failed = sum(not check.passed for check in self.checks)
         warning = f" However, {counted(failed, 'check')} failed: see below." if failed else ""
+        recorded = self.result.evidence.propensities == "recorded"
+        remedy = "A larger log" if recorded else "A larger log, or a randomised trial,"
         above = f"Even the low end of the 95% interval is a {good}"
         return {
             "proven": f"{above}, and the log records the chance with which each action was taken."
@@ -119,8 +121,7 @@ class Wording:
             "something unrecorded could explain it. A randomised trial would settle that."
             + warning,
             "doubted": f"{above}, but the checks below give reason to doubt that interval.",
-            "unclear": "The 95% interval includes zero. More rows, or a randomised trial, "
-            "would narrow it.",
+            "unclear": f"The 95% interval includes zero. {remedy} would narrow it.",
             "worse": "The whole 95% interval lies below zero.",
             "unchanged": f"With every decision left as it is, the {good} is exactly zero.",
         }[self.standing]
@@ -161,7 +162,9 @@ class Wording:
     def share(self) -> str:
         """The gain as a percentage of current practice; empty where that would mislead."""
         current, gain = self.result.current, self.result.gain.estimate
-        if not gain or current.low <= max(0, current.estimate / 2):
+        if self.standing in ("unchanged", "unclear"):
+            return ""
+        if current.low <= max(0, current.estimate / 2):
             return ""  # a base that is negative, or too near zero to divide by
         share = gain / current.estimate
         if not 0.001 <= abs(share) < 10 or (share > 1 and self.result.objective.minimize):
@@ -172,9 +175,9 @@ class Wording:
     def objective(self) -> str:
         """What the figures add up, and over how long."""
         roles, objective = self.result.roles, self.result.objective
-        lower = " Lower is better." if objective.minimize else ""
+        lower = " A positive saving is a lower cost." if objective.minimize else ""
         if roles.time is None:
-            return f"Figures are average {roles.reward} per decision; each is a one-off.{lower}"
+            return f"Figures are average {roles.reward} per one-off decision.{lower}"
         whose = f"{self.per} from its first row" if roles.id else " from the history's first row"
         if objective.horizon is not None:
             length = f"over {counted(objective.horizon, self.period)}"

@@ -11,7 +11,7 @@ from knockon.data.columns import Value
 from knockon.policies.rules import Rule, bare
 from knockon.reports.charts import Line, interval_chart, line_chart, paired_bars
 from knockon.reports.frame import Heading, Section, Tone, piece
-from knockon.reports.tables import FEW, fact_table, is_rare, rule_table, when
+from knockon.reports.tables import FEW, clauses, fact_table, is_rare, rule_table
 
 _TONES: dict[Standing, Tone] = {"proven": "good", "promising": "hopeful", "worse": "bad"}
 _MOST_SWITCHES = 3
@@ -137,7 +137,10 @@ def _thin(words: Wording) -> Section | None:
         if is_rare(rule)
     ]
     gaps += [
-        (f"Where {when(rule)}" if rule.conditions else "Throughout", _shortfall(rule))
+        (
+            f"Where {' and '.join(clauses(rule))}" if rule.conditions else "Anywhere",
+            _shortfall(rule),
+        )
         for rule in result.evidence.thin
     ]
     if not gaps and words.standing == "unchanged":

@@ -16,22 +16,24 @@ def is_rare(rule: Rule) -> bool:
     return rule.conclusion is not None and rule.tried < FEW
 
 
-def when(rule: Rule) -> str:
-    """A rule's conditions, with the signs of print rather than those of a keyboard."""
-    return rule.when().replace(" >= ", " ≥ ").replace(" <= ", " ≤ ")
+def clauses(rule: Rule) -> list[str]:
+    """What a rule asks of each column, with the signs of print rather than of a keyboard."""
+    columns = dict.fromkeys(condition.column for condition in rule.conditions)
+    parts = (Rule(tuple(c for c in rule.conditions if c.column == name), None) for name in columns)
+    return [part.when().replace(" >= ", " ≥ ").replace(" <= ", " ≤ ") for part in parts]
 
 
 def rule_table(rules: Sequence[Rule]) -> Markup:
     """A numbered list of rules, of which the first that fits decides."""
     rows = [
         {
-            "when": when(rule) or ("otherwise" if index else "always"),
+            "clauses": clauses(rule),
             "then": KEEP if rule.conclusion is None else bare(rule.conclusion),
             "rule": rule,
             "support": list(zip(SUPPORT, support(rule), strict=True)),
             "rare": is_rare(rule),
         }
-        for index, rule in enumerate(rules)
+        for rule in rules
     ]
     return piece("tables.html", "rules", rows=rows, titles=SUPPORT)
 
