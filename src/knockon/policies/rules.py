@@ -1,6 +1,6 @@
 """The one rule: conditions, a conclusion, and the support behind it.
 
-A rule prints in the words that `knockon.policies.typed` reads back.
+A rule prints in the words that `knockon.policies.parsing` reads back.
 """
 
 import re

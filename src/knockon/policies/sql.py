@@ -36,8 +36,11 @@ class _Writer:
     def case(self) -> str:
         refusals = [] if self.prefix else self._absent_columns()
         for limit in self.policy.limits if self.policy.guarded else []:
-            refusals.append(f"NOT ({' AND '.join(map(self._test, limit.conditions))})")
-            if limit.oddity == "missing value":
+            about_gaps = limit.oddity == "missing value"
+            # The list of known labels, which comes next, turns away gaps as well.
+            if not (about_gaps and _has_labels(self.columns[limit.column])):
+                refusals.append(f"NOT ({' AND '.join(map(self._test, limit.conditions))})")
+            if about_gaps:
                 self.filled.add(limit.column)
         branches = [f"WHEN {refusal} THEN NULL" for refusal in refusals]
         branches += map(self._branch, self.policy.deciding or [Rule((), None)])
@@ -70,7 +73,7 @@ class _Writer:
     def _test(self, condition: Condition) -> str:
         name, test = condition.column, condition.test
         column = self.columns.get(name) or Column(name, "number")
-        if column.kind == "category" and all(isinstance(x, str | bool) for x in column.levels):
+        if _has_labels(column):
             return self._label_test(condition, column.levels)
         if test in ("missing", "present"):
             return (
@@ -138,6 +141,10 @@ class _Writer:
         return f"TRIM(COALESCE(CAST({self.prefix}{_name(name)} AS TEXT), ''), '{_SPACES}')"
 
 
+def _has_labels(column: Column) -> bool:
+    return column.kind == "category" and all(isinstance(x, str | bool) for x in column.levels)
+
+
 def _spellings(wanted: Iterable[Value], levels: Sequence[Value]) -> list[str]:
     """The ways in which a database may write the `wanted` among `levels`, up to ASCII case."""
     forms = []
@@ -157,7 +164,9 @@ def _spellings(wanted: Iterable[Value], levels: Sequence[Value]) -> list[str]:
 
 def _bound(value: Value, column: Column) -> str:
     if column.kind not in ("date", "datetime"):
-        return _literal(value)
+        # A short decimal converts exactly, and reads better without its exponent.
+        text = _literal(value)
+        return text.removesuffix("e0") if len(text) < 15 else text
     text = datetime.fromisoformat(str(value)).isoformat(" ", "microseconds")
     return _literal(text.removesuffix(_MIDNIGHT[10:]) if column.kind == "date" else text)
 

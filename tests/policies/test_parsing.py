@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from knockon import KnockonError
+from knockon.policies.parsing import columns_named, parse_rules
 from knockon.policies.rules import Condition, Rule
-from knockon.policies.typed import columns_named, parse_rules
 from tests.policies.samples import COLUMNS, OFFERS, random_policy
 
 
