@@ -1,0 +1,24 @@
+"""Systems with known answers, each with the number of entities in its small log."""
+
+from benchmarks.tasks.businesses import Churn, Expert, Machines, Offers, Stock
+from benchmarks.tasks.icu import Icu
+from benchmarks.tasks.promo import Promo
+from benchmarks.tasks.traps import FixedRule, HiddenHarm, NoEffect, SlowHarm
+
+TASKS = {
+    "promo": (Promo(), 1000),
+    "icu": (Icu(), 2000),
+    "icu-features": (Icu(features=True), 2000),
+    "cut-off": (Machines(), 300),
+    "one-entity": (Machines(periods=4000, alike=True), 1),
+    "thirty-entities": (Machines(periods=150), 30),
+    "horizon": (Stock(), 600),
+    "churn": (Churn(), 1500),
+    "churn-column": (Churn(ends="left"), 1500),
+    "one-off": (Offers(), 5000),
+    "expert": (Expert(), 300),
+    "no-effect": (NoEffect(), 600),
+    "fixed-rule": (FixedRule(), 300),
+    "hidden-harm": (HiddenHarm(), 600),
+    "slow-harm": (SlowHarm(), 300),
+}

@@ -1,0 +1,176 @@
+"""`learn`: choose a policy on some entities, and judge it on the others."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from knockon.agent.assessment import Findings, apply, conclude, practice_total, steps_of, study_practice, too_small
+from knockon.agent.options import make_objective, make_roles, whole
+from knockon.agent.result import Result
+from knockon.critic.design import make_design, value_basis
+from knockon.critic.holdout import split
+from knockon.critic.judge import Brief, Judgement, judge
+from knockon.critic.memory import memory_reach
+from knockon.critic.overlap import FORCED, check_propensities
+from knockon.critic.practice import fit_practice
+from knockon.critic.steps import Steps
+from knockon.critic.valuation import value_practice
+from knockon.data.columns import Value
+from knockon.data.log import Log
+from knockon.data.reading import read_log
+from knockon.data.roles import Formats, Roles
+from knockon.data.tables import Source
+from knockon.improve.models import KEEP, Cases
+from knockon.improve.phrasing import phrase
+from knockon.improve.proposal import Proposal, propose
+from knockon.improve.rule_lists import BoxRule
+from knockon.improve.support import find_support
+from knockon.intervals import Interval
+from knockon.policies.policy import Policy
+from knockon.policies.rules import Rule
+from knockon.progress import progress
+
+MOST_RULES = 50
+TOLERABLE_LOSS = 0.01  # as a share of what practice earns
+ASSURANCE = 0.8  # standard errors by which a new policy must clear that loss
+
+
+def learn(
+    table: Source,
+    *,
+    action: str,
+    reward: str,
+    context: str | Iterable[str],
+    id: str | None = None,
+    time: str | None = None,
+    ends: str | None = None,
+    discount: float | None = None,
+    horizon: int | None = None,
+    propensity: str | None = None,
+    allowed: str | Mapping[str, str] | None = None,
+    max_rules: int | None = None,
+    minimize: bool = False,
+    categorical: str | Iterable[str] = (),
+    bands: int | Sequence[float] | None = None,
+    idle: Value | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    sheet: str | None = None,
+    seed: int = 0,
+) -> Result:
+    """Learn the policy that is best in the long run from a log with one row per decision.
+
+    Args:
+        table: A path, or a pandas, Polars or Arrow frame.
+        action: The column of what was done.
+        reward: The column of what came of it, before the entity's next row.
+        context: The columns known before the action; globs are allowed.
+        id: The column that says whose history a row belongs to.
+        time: The column that orders a history. Leave out `id` and `time` for one-off decisions.
+        ends: Why histories stop: "finished", "cut-off", "dropout", or a 0/1 column that marks
+            the row after which the entity ended.
+        discount: What a reward one period later is worth now.
+        horizon: How many periods count, from each entity's first row.
+        propensity: The column with the probability of the action taken, or "uniform".
+        allowed: A column that lists the open actions, separated by "|", or a mapping from an
+            action to a 0/1 column.
+        max_rules: Make the policy a list of at most this many rules.
+        minimize: The reward is a cost.
+        categorical: Context columns whose numbers are codes, not amounts.
+        bands: For a numeric action, how many bands to cut it into, or their edges.
+        idle: The action that blank actions and missing periods stand for.
+        decimal: The file's decimal mark, where that is ambiguous.
+        date_order: The order of day, month and year in the file, where that is ambiguous.
+        sheet: The worksheet to read.
+        seed: Decides which entities are held out. The same seed gives the same result.
+    """
+    max_rules = None if max_rules is None else whole("max_rules", max_rules, 1, MOST_RULES)
+    seed = whole("seed", seed, 0, 2**63 - 1)
+    roles = make_roles(
+        action=action, reward=reward, context=context, id=id, time=time, ends=ends,
+        propensity=propensity, allowed=allowed, categorical=categorical, bands=bands, idle=idle,
+    )  # fmt: skip
+    # The matrices are small, and on those the threads of BLAS cost more than they save.
+    with progress(7) as begin, threadpool_limits(1, "blas"):
+        begin("Reading the log")
+        log = read_log(table, roles, Formats(decimal, date_order, sheet))
+        objective = make_objective(log, discount, horizon, minimize)
+        steps, rng = steps_of(log, objective), np.random.default_rng(seed)
+        current, found = _learn(log, steps, max_rules, rng, begin)
+        begin("Gathering the evidence")
+        return conclude(log, objective, steps, current, found, seed)
+
+
+def _learn(
+    log: Log,
+    steps: Steps,
+    max_rules: int | None,
+    rng: np.random.Generator,
+    begin: Callable[[str], None],
+) -> tuple[Interval, Findings]:
+    unchanged = Policy((), log.columns, log.actions, allowed=log.roles.allowed, formats=log.formats)
+    kept = Findings(apply(unchanged, log, log.rows), learned_from=np.arange(0))
+    if too_small(steps):
+        note = "The log is too small both to learn a policy and to judge it, so practice is kept."
+        return practice_total(steps, None, rng), replace(kept, notes=[note])
+
+    begin("Studying current practice")
+    learning, judged = split(steps, rng)
+    habit = fit_practice(learning, rng)
+    chances = habit.chances(judged)
+    study = study_practice(learning, habit.chances(learning), judged, chances, habit.fixed)
+    brief, kept = study.brief, replace(kept, study=study)
+    current = practice_total(steps, brief.basis, rng)
+    if brief.fixed:
+        note = (
+            "The context all but dictates today's action, so the log cannot show what another "
+            "would do. Try other actions at random in some cases, and record the propensities."
+        )
+        return current, replace(kept, notes=[note])
+
+    proposal = propose(study.cases, brief.basis, study.practice, brief.reach, max_rules, rng, begin)
+    kept = replace(kept, trials=proposal.trials, learned_from=learning.source)
+
+    def worded(rules: list[BoxRule]) -> tuple[Rule, ...]:
+        return tuple(phrase(rule, steps.scales, log.actions) for rule in rules)
+
+    deciding, summary = proposal.found.deciding, proposal.found.summary
+    summary_rules = None if summary is None else worded(summary)
+    applied = apply(replace(unchanged, deciding=worded(deciding), summary=summary_rules), log, log.rows)
+    if (applied.choice == KEEP).all():
+        note = "No action did better than current practice by more than chance would explain."
+        return current, replace(kept, notes=[note])
+
+    begin("Judging on held-out rows")
+    choice, open_ = applied.choice[judged.source], judged.allowed & (chances >= 0.01)
+    forecast = proposal.model.forecast(Cases(judged, chances, open_, ~open_.any(axis=1), np.ones(len(judged))))
+    # The learned values make good features: the critic fits its own weights to them.
+    hints = np.column_stack([forecast.keep, forecast.advantage[np.arange(len(choice)), choice] * (choice != KEEP)])
+    judgement = judge(brief, choice, hints)
+    if _risky(proposal, judgement, judged, current):
+        note = (
+            "The best policy found was not clearly safe on held-out rows, where its gain was "
+            f"{judgement.gain}, so practice is kept."
+        )
+        failed = [check for check in judgement.checks if not check.passed]
+        return current, replace(kept, notes=[note], checks=failed)
+    return current, replace(kept, applied=applied, judgement=judgement, best_today=forecast.best_today)
+
+
+def _risky(proposal: Proposal, judgement: Judgement, judged: Steps, current: Interval) -> bool:
+    """Whether to fall back on practice, whose gain is exactly zero and so needs no interval.
+
+    This can only withdraw an interval, so it never adds to the runs in which one misses the truth.
+    """
+    if judgement.gain.low > 0:
+        return False
+    guess, error = judgement.guess.value, judgement.guess.error(judged)[0]
+    if not judgement.supported or guess + 2 * error < 0:
+        return True
+    share = proposal.error**2 / (proposal.error**2 + error**2 + 1e-300)
+    pooled = share * guess + (1 - share) * proposal.gain
+    margin = TOLERABLE_LOSS * abs(current.estimate)
+    return bool(pooled + margin < ASSURANCE * error * share**0.5)

@@ -1,0 +1,151 @@
+"""The gain of a fixed policy, with an interval that allows for each way it could be wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from knockon.arrays import Floats, Ints
+from knockon.critic.design import make_design
+from knockon.critic.evidence import Check
+from knockon.critic.holdout import has_blocks
+from knockon.critic.observed import longest_window, most_lags, observed_gain
+from knockon.critic.overlap import ratios, untried
+from knockon.critic.steps import Steps
+from knockon.critic.valuation import Equations, Estimate, Valuation, compare, value_practice
+from knockon.intervals import Interval
+from knockon.learners.basis import Basis
+
+FALSE_ALARMS = 0.002  # for each comparison of the model with observed totals
+LEAST_MATCHES = 10  # effective rows in which practice did what the policy would
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """What the critic knows before it sees the policy."""
+
+    steps: Steps
+    basis: Basis
+    chances: Floats  # from a model of practice that has not seen these rows
+    fixed: bool  # practice is a fixed rule of the context
+    reach: int  # the longest lag at which earlier actions predict rewards beyond the context
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    gain: Interval
+    model_free: bool
+    checks: list[Check]
+    guess: Estimate  # sharper than the model-free gain, for choosing but not for quoting
+    supported: bool
+    policy: Valuation
+    practice: Valuation
+
+
+def judge(brief: Brief, choice: Ints, hints: Floats | None = None) -> Judgement:
+    """`hints` are extra features, such as values learned elsewhere; they need not be right."""
+    steps, ratio = brief.steps, ratios(brief.steps, brief.chances, choice)
+    advised = np.flatnonzero(np.bincount(choice + 1) >= 30)[:12] - 1
+    extra = [choice == each for each in advised[1:]] + ([] if hints is None else list(hints.T))
+    design = make_design(steps, brief.basis, np.column_stack(extra).astype(float) if extra else None)
+    policy, practice = compare(
+        Equations(steps, design, ratio),
+        Equations(steps, design, np.ones(len(steps))),
+        steps.discount,
+        steps.horizon,
+    )
+    gain = guess = policy.estimate() - practice.estimate()
+    checks, model_free = [], False
+    if most_lags(steps):
+        longest, corrected = longest_window(steps, ratio), observed_gain(policy, practice, 0)
+        observed = observed_gain(policy, practice, longest) if longest else corrected
+        disagree = _differ(steps, corrected, gain) or _differ(steps, observed, gain)
+        checks.append(_memory_check(brief.reach, disagree))
+        if model_free := bool(brief.reach or disagree):
+            window = longest if disagree else min(longest, 2 * brief.reach)
+            gain = observed if window == longest else observed_gain(policy, practice, window)
+            guess = corrected
+
+    interval = gain.interval(steps)
+    occupancy = np.abs(policy.occupancy())
+    unknown = float(occupancy @ untried(steps, brief.chances, choice, brief.fixed) / occupancy.sum())
+    weights = occupancy * ratio
+    matches = float(weights.sum() ** 2 / (weights @ weights + 1e-300))
+    if matches < LEAST_MATCHES:
+        unknown = 1.0
+    # Where the log is silent, an action could be worth anything in the range of what was seen.
+    residuals = practice.residuals()[steps.weight > 0]
+    stake = max(np.ptp(np.quantile(residuals, [0.01, 0.99])), np.ptp(np.quantile(steps.reward, [0.01, 0.99])), steps.reward.std())
+    margin = float(unknown * np.abs(practice.occupancy()).sum() * stake)
+    interval = Interval(interval.estimate, interval.low - margin, interval.high + margin)
+    checks.insert(0, _overlap_check(unknown, matches))
+    if interval.low > 0:
+        checks.append(_sensitivity(policy, practice, interval))
+    return Judgement(interval, model_free, checks, guess, unknown < 0.1, policy, practice)
+
+
+def current_value(steps: Steps, basis: Basis) -> Interval:
+    """What practice earns: the observed totals if they are complete, else the model's."""
+    complete = (steps.follows | steps.ended).all() and steps.horizon is None
+    if not complete or has_blocks(steps):
+        return value_practice(steps, make_design(steps, basis)).estimate().interval(steps)
+    number = np.cumsum(steps.first) - 1
+    age = np.arange(len(steps)) - np.flatnonzero(steps.first)[number]
+    totals = np.bincount(number, steps.discount**age * steps.reward)
+    start = np.zeros(len(steps))
+    start[steps.first] = (totals - totals.mean()) / len(totals)
+    return Estimate(float(totals.mean()), np.zeros(len(steps)), start).interval(steps)
+
+
+def _differ(steps: Steps, one: Estimate, other: Estimate) -> bool:
+    gap = one - other
+    error, freedom = gap.error(steps)
+    rounding = 1e-6 * float(np.abs(steps.reward).max())
+    return bool(abs(gap.value) > stdtrit(freedom, 1 - FALSE_ALARMS / 2) * error + rounding)
+
+
+def _memory_check(reach: int, disagree: bool) -> Check:
+    if not reach and not disagree:
+        finding = "Earlier actions add nothing to the context, and observed totals fit the model."
+        return Check("Hidden effects", True, finding)
+    if reach:
+        periods = "a period" if reach == 1 else f"up to {reach} periods"
+        cause = f"Actions taken {periods} earlier predict rewards beyond what the context tells"
+    else:
+        cause = "The observed totals disagree with the model's forecast"
+    finding = (
+        f"{cause}, so the interval is the wider, model-free one. "
+        "Context that records what earlier actions left behind would narrow it."
+    )
+    return Check("Hidden effects", False, finding)
+
+
+def _overlap_check(unknown: float, matches: float) -> Check:
+    if matches < LEAST_MATCHES:
+        finding = "Practice hardly ever did what the policy would, so the log cannot judge it."
+    elif unknown >= 0.005:
+        finding = (
+            f"In {unknown:.1%} of its decisions the policy does what practice never did there. "
+            "The interval is widened to allow for any result in them."
+        )
+    else:
+        finding = f"Practice did what the policy would in the equivalent of {matches:,.0f} rows."
+    return Check("Overlap", matches >= LEAST_MATCHES and unknown < 0.005, finding)
+
+
+def _sensitivity(policy: Valuation, practice: Valuation, gain: Interval) -> Check:
+    """The robustness value of Cinelli and Hazlett (2020), by the bound of Chernozhukov et al. (2022)."""
+    equations = policy.equations
+    leverage = policy.occupancy() * equations.ratio - practice.occupancy()
+    residuals = policy.residuals()
+    spread = np.average(residuals**2, weights=equations.weight)
+    scale = float(np.sqrt(leverage @ leverage * len(leverage) * spread)) + 1e-300
+    shares = [2 / (1 + (1 + 4 * min(scale / x, 1e9) ** 2) ** 0.5) for x in (gain.estimate, gain.low)]
+    finding = (
+        f"To erase the gain, something unrecorded would have to explain {shares[0]:.1%} of what the "
+        f"context leaves unexplained in both past decisions and their results; {shares[1]:.1%} "
+        "would bring the interval down to zero."
+    )
+    if recorded := equations.steps.propensity is not None:
+        finding += " If the recorded propensities are true, nothing of the kind can exist."
+    return Check("Unrecorded drivers", recorded, finding)

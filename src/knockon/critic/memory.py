@@ -1,0 +1,54 @@
+"""Is the context enough? If so, earlier actions say nothing of how a row departs from its forecast."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from knockon.arrays import Floats
+from knockon.critic.steps import Steps
+
+MOST_LAGS = 24
+FALSE_ALARMS = 0.004
+
+
+def memory_reach(steps: Steps, residuals: Floats, chances: Floats) -> int:
+    """The longest lag at which earlier actions predict `residuals`; 0 if they never do.
+
+    Each action is centred on its chance, which makes it independent of all that came before.
+    """
+    room = steps.run_lengths()
+    lags = min(MOST_LAGS, int(room.max()))
+    if not steps.sequential or not lags:
+        return 0
+    common = np.argsort(-chances.mean(axis=0), kind="stable")[: min(8, 2 * steps.arms - 3)]
+    surprise = (steps.action == common[:, None]) - chances.T[common]
+    if steps.propensity is not None:  # exact, and right even if practice saw more than the context
+        taken = chances[np.arange(len(steps)), steps.action]
+        exact = (steps.action == common[:, None]) * taken / steps.propensity
+        usable = (np.abs(np.log(taken / steps.propensity + 1e-9)) < 1.5).mean() > 0.98
+        surprise = exact - chances.T[common] if usable else surprise
+    # The row's own action explains part of its residual, and that part would only blur the test.
+    own = np.linalg.lstsq(surprise @ surprise.T, surprise @ residuals, rcond=1e-9)[0]
+    left = (residuals - own @ surprise) * steps.weight
+    left = (left - left.mean()) * (steps.weight > 0)
+    if left.std() <= 1e-6 * np.abs(steps.reward).max():
+        return 0
+    bound = 6 * left.std()
+    left, surprise = left.clip(-bound, bound).astype(np.float32), surprise.astype(np.float32)
+
+    reach, earlier = 0, np.zeros_like(surprise)
+    for lag in range(1, lags + 1):
+        lagged = surprise[:, :-lag] * (room[:-lag] >= lag)
+        earlier[:, lag:] += lagged
+        # Short lags are likelier, so they get more of the allowance for false alarms.
+        share = FALSE_ALARMS / (2 * len(common)) / (lag + 1) / np.log(lags + 2)
+        if _stands_out(lagged, left[lag:], share):
+            reach = lag
+        elif not reach and lag in (2, 4, 8, 16, lags) and _stands_out(earlier, left, FALSE_ALARMS / 10 / len(common)):
+            reach = lag
+    return reach
+
+
+def _stands_out(predictors: Floats, residuals: Floats, chance: float) -> bool:
+    terms = predictors * residuals
+    spread = np.sqrt(np.einsum("an,an->a", terms, terms))
+    return bool((np.abs(terms.sum(axis=1)) > -ndtri(chance / 2) * spread + 1e-30).any())

@@ -1,0 +1,192 @@
+"""A log as transitions: the state, the action, the reward, and what is known of what came next."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from knockon.arrays import Flags, Floats, Ints
+from knockon.critic.evidence import Objective
+from knockon.data.columns import Column
+from knockon.data.encoding import Scale, encode
+from knockon.data.log import Log
+
+MOST_CELLS = 2500  # distinct contexts that a table may hold
+FEW_ENTITIES = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Rows in order of entity and time. Higher rewards are better, also when minimizing."""
+
+    scales: tuple[Scale, ...]  # the context, then what else was known: open actions, the step
+    context: int  # how many of `scales` are context, which rules may use
+    discount: float
+    horizon: int | None  # None when totals run until the entity ends, or for ever
+    codes: Ints
+    source: Ints  # the row of the log
+    cell: Ints | None  # the row's distinct context, if there are few enough for a table
+    action: Ints
+    allowed: Flags
+    reward: Floats
+    propensity: Floats | None
+    entity: Ints
+    period: Ints
+    first: Flags  # totals start here
+    follows: Flags  # the next row is the next state
+    ended: Flags
+    weight: Floats  # 0 where nobody knows what came next
+    unit: Ints  # rows of different units count as independent
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+    @property
+    def arms(self) -> int:
+        return int(self.allowed.shape[1])
+
+    @cached_property
+    def sequential(self) -> bool:
+        return bool(self.follows.any()) and self.discount > 0
+
+    def take(self, chosen: Flags) -> "Steps":
+        """The chosen rows; where a row's successor is left out, what came next is unknown."""
+        follows = self.follows & np.roll(chosen, -1)
+        whole = replace(self, follows=follows, weight=self.weight * (follows | self.ended))
+        rows = np.flatnonzero(chosen)
+        arrays = {k: v[rows] for k, v in vars(whole).items() if isinstance(v, np.ndarray)}
+        return replace(whole, **arrays)
+
+    def ahead(self, values: Floats) -> Floats:
+        """Each row's successor's value, discounted; 0 where there is none."""
+        return np.asarray(self.discount * (np.roll(values, -1, axis=0).T * self.follows).T)
+
+    def run_lengths(self) -> Ints:
+        """How many unbroken steps follow each row."""
+        stops = np.flatnonzero(~self.follows)
+        return np.repeat(stops, np.diff(stops, prepend=-1)) - np.arange(len(self))
+
+    def totals(self, residuals: Floats, periods: int) -> Floats:
+        """The discounted sum of `residuals` from each row on, for up to `periods` more rows."""
+        total = residuals
+        for _ in range(min(periods, int(self.run_lengths().max()))):
+            total = residuals + self.ahead(total)
+        return total
+
+
+def in_blocks(log: Log) -> bool:
+    """Whether entities are so few that stretches of time must stand in for them."""
+    entities = int(log.entity[-1]) + 1
+    length = len(log.entity) / entities
+    few = entities < FEW_ENTITIES or (entities < 100 and length >= 40)
+    return log.roles.time is not None and few and length >= 10
+
+
+def make_steps(log: Log, objective: Objective) -> Steps:
+    encoded = [encode(column, log.rows[column.name]) for column in log.columns]
+    cell = _cells(encoded, len(log.action))
+    allowed = log.allowed
+    if allowed is None:
+        allowed = np.ones((len(log.action), len(log.actions)), dtype=bool)
+    patterns = {column.tobytes(): column for column in allowed.T if not column.all()}
+    extras = list(patterns.values())
+
+    follows, ended, horizon = log.follows, log.ended, objective.horizon
+    keep = np.ones(len(ended), dtype=bool)
+    timed = log.roles.time is not None
+    last = np.r_[log.entity[1:] != log.entity[:-1], True]
+    clocked = any(_is_clock(codes, log.step) for _, codes in encoded)
+    if horizon is not None and objective.discount**horizon < 1e-6:
+        horizon = None
+    if in_blocks(log):
+        if ended[last].all():  # too few endings to learn from: take their lengths as given
+            length = round(float(log.step[last].mean())) + 1
+            horizon, ended = min(horizon or length, length), np.zeros_like(ended)
+    elif horizon is not None and _reaches(log, horizon, last, clocked):
+        keep, ended = log.step < horizon, ended | (log.step == horizon - 1)
+        follows, horizon = follows & ~ended, None
+    if timed and horizon is None and not clocked and ended[keep].sum() >= 0.9 * last.sum():
+        extras.append(np.minimum(log.step, log.step[keep].max()))  # the end may be drawing near
+    encoded += [encode(Column("", "integer"), pl.Series(extra)) for extra in extras]
+
+    if not timed and log.entity[-1] + 1 < FEW_ENTITIES:
+        unit: Ints = np.arange(len(ended))
+    else:
+        unit = log.entity
+    weight = follows + ended * _seen_share(log, follows, ended)
+    steps = Steps(
+        scales=tuple(scale for scale, _ in encoded),
+        context=len(log.columns),
+        discount=objective.discount,
+        horizon=horizon,
+        codes=_within_evidence(encoded, keep & (weight > 0.01)),
+        source=np.arange(len(ended)),
+        cell=cell,
+        action=log.action.astype(np.int64),
+        allowed=allowed,
+        reward=-log.reward if objective.minimize else log.reward,
+        propensity=log.propensity,
+        entity=log.entity if timed else unit,
+        period=log.period,
+        first=log.step == 0,
+        follows=follows,
+        ended=ended,
+        weight=weight,
+        unit=unit,
+    )
+    return steps if keep.all() else steps.take(keep)
+
+
+def _reaches(log: Log, horizon: int, last: Flags, clocked: bool) -> bool:
+    """Whether to cut each history at the horizon, rather than pool rows of every age."""
+    complete = log.ended[last] | (log.step[last] >= horizon - 1)
+    return bool(complete.mean() >= 0.5 and (clocked or (log.step < horizon).mean() >= 0.5))
+
+
+def _is_clock(codes: Ints, step: Ints) -> bool:
+    """Whether a column just counts each entity's periods."""
+    return bool(step.any() and (np.array_equal(codes, step) or np.ptp(codes + step) == 0))
+
+
+def _cells(encoded: list[tuple[Scale, Ints]], rows: int) -> Ints | None:
+    cell: Ints = np.zeros(rows, dtype=np.int64)
+    for scale, codes in encoded:
+        key = cell * scale.size + codes
+        seen = np.bincount(key) > 0
+        if seen.sum() > min(MOST_CELLS, rows / 5):
+            return None
+        cell = (np.cumsum(seen) - 1)[key]
+    return cell
+
+
+def _seen_share(log: Log, follows: Flags, ended: Flags) -> Floats:
+    """The chance that a row's successor would have been seen, had the entity gone on.
+
+    Rows cut off before their successor must be dropped. Unless endings are thinned at the same
+    rate, they would look more common than they are.
+    """
+    going = ~ended
+    if not going.any() or not ended.any():
+        return np.ones(len(ended))
+    best, overall = -np.inf, follows.sum() / going.sum()
+    for clock in (log.period, log.step):
+        _, key = np.unique(clock, return_inverse=True)
+        seen, total = np.bincount(key, follows), np.bincount(key, going)
+        rate = (seen + overall) / (total + 1)
+        fit = seen @ np.log(rate + 1e-12) + (total - seen) @ np.log(1 - rate + 1e-12) - len(rate)
+        if fit > best:
+            best, share = fit, rate[key]
+    return np.asarray(share)
+
+
+def _within_evidence(encoded: list[tuple[Scale, Ints]], known: Flags) -> Ints:
+    """Stack the bins. A number never seen with a successor counts as the nearest that was."""
+    out = np.empty((len(known), len(encoded)), dtype=np.uint16)
+    for column, (scale, codes) in enumerate(encoded):
+        nearest = np.arange(scale.size)
+        seen = np.flatnonzero(np.bincount(codes[known], minlength=scale.size)[:-1])
+        if scale.ordered and len(seen):
+            nearest[:-1] = nearest[:-1].clip(seen[0], seen[-1])
+        out[:, column] = nearest[codes]
+    return out

@@ -1,0 +1,169 @@
+"""Fitted evaluation: a policy's value from rows that another policy produced.
+
+With `ratio` the policy's chance of each row's action over practice's, the value function solves
+
+    sum over rows of  ratio * features * (reward + discount * V(next) - V(state)) = 0
+
+(least-squares temporal differences: Bradtke and Barto, 1996). Solving the transposed system gives
+each row's occupancy under the policy. The estimate is right if either of the two is, and its error
+is, to first order, the sum over rows of occupancy * ratio * residual (Kallus and Uehara, 2022).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lu_factor, lu_solve
+from scipy.special import stdtrit
+
+from knockon.arrays import Floats, Ints
+from knockon.critic.design import Design
+from knockon.critic.steps import Steps
+from knockon.intervals import Interval
+from knockon.learners.ridge import invert
+
+RIDGE = 1.0  # in rows
+MOST_STAGES = 12  # a long horizon's stages are pooled into this many when errors are summed
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A figure, and what each row adds to its error."""
+
+    value: float
+    noise: Floats  # from what followed the row
+    start: Floats  # from which entities happened to be logged
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value + other.value, self.noise + other.noise, self.start + other.start)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return self + Estimate(-other.value, -other.noise, -other.start)
+
+    def error(self, steps: Steps) -> tuple[float, float]:
+        """The standard error, and its degrees of freedom."""
+        variance, freedom = _clustered(steps.entity, self.noise + self.start)
+        if np.array_equal(steps.unit, steps.entity):
+            return variance**0.5, freedom
+        # Blocks miss lasting differences between entities, and a few entities say little.
+        within, block_freedom = _clustered(steps.unit, self.noise)
+        within += _clustered(steps.entity, self.start)[0]
+        if variance > within and steps.first.sum() >= 8:
+            return variance**0.5, freedom
+        return within**0.5, block_freedom
+
+    def interval(self, steps: Steps) -> Interval:
+        error, freedom = self.error(steps)
+        reach = float(stdtrit(freedom, 0.975)) * error
+        return Interval(self.value, self.value - reach, self.value + reach)
+
+
+def _clustered(cluster: Ints, terms: Floats) -> tuple[float, float]:
+    """The variance of a sum, with Satterthwaite's freedom: low if a few clusters dominate."""
+    sums = np.add.reduceat(terms, np.flatnonzero(np.r_[True, cluster[1:] != cluster[:-1]]))
+    count, squares = len(sums), (sums - sums.mean()) ** 2
+    if count < 2 or not squares.any():
+        return 0.0, 1.0
+    shares = squares / squares.sum()
+    freedom = 2 / max(shares @ shares - 1 / count, 1e-12)
+    return float(squares.sum() * count / (count - 1)), float(np.clip(freedom, 1, count - 1))
+
+
+class Equations:
+    """One policy's Bellman equations in the design's features, for any look-ahead."""
+
+    def __init__(self, steps: Steps, design: Design, ratio: Floats) -> None:
+        self.steps, self.design, self.ratio = steps, design, ratio
+        self.weight = steps.weight * ratio
+        self.rewards = design.sums(self.weight * steps.reward)
+        self.starts = design.sums(steps.first / steps.first.sum())
+        gram = design.products(self.weight, 0)
+        self.moves = design.products(self.weight * steps.follows, 1)
+        # Where a policy leaves the evidence, the fitted dynamics can explode: damp them.
+        for ridge in RIDGE * 8.0 ** np.arange(9):
+            self.ridge = np.r_[1e-9, np.full(design.width - 1, ridge)]
+            self.gram = gram + np.diag(self.ridge)
+            self.inverse = invert(self.gram)
+            if not steps.sequential or self._growth() < 1.0005:
+                break
+
+    def _growth(self) -> float:
+        """The factor by which the fitted dynamics multiply a value function, period on period."""
+        vector, growth = np.cos(np.arange(self.design.width)), []
+        for _ in range(60):
+            vector = self.inverse @ (self.moves @ vector)
+            growth.append(np.sqrt(abs(vector @ self.gram @ vector)) + 1e-300)
+            vector /= growth[-1]
+        return float(np.exp(np.log(growth[30:]).mean()))
+
+    def solve(self, discount: float, horizon: int | None, toward: "Valuation | None") -> "Valuation":
+        """Where rows are few, values are drawn `toward` another valuation of the same look-ahead."""
+        pull = np.zeros((horizon or 1, 1)) if toward is None else toward.stages * self.ridge
+        if horizon is None:
+            system = lu_factor(self.gram - min(discount, 1 - 1e-9) * self.moves)
+            stages = lu_solve(system, self.rewards + pull[0])[None]
+            visits = lu_solve(system, self.starts, trans=1)[None]
+            return Valuation(self, discount, stages, stages, visits)
+        values, flows = [np.zeros(self.design.width)], [self.inverse @ self.starts]
+        for left in range(horizon):
+            ahead = discount * (self.moves @ values[-1])
+            values.append(self.inverse @ (self.rewards + pull[-1 - left] + ahead))
+            flows.append(discount * (self.inverse @ (flows[-1] @ self.moves)))
+        stages = np.array(values[::-1])
+        return Valuation(self, discount, stages[:-1], stages[1:], np.array(flows[:-1]))
+
+    @cached_property
+    def inflation(self) -> Floats:
+        """Turns a fitted row's residual into the one it would have had if left out."""
+        rows, leverage = np.flatnonzero(self.weight), np.zeros(len(self.weight))
+        leverage[rows] = self.weight[rows] * self.design.quadratic(self.inverse, rows)
+        return np.asarray(1 / (1 - np.minimum(leverage, 0.95)))
+
+
+@dataclass(frozen=True, eq=False)
+class Valuation:
+    """Feature weights for each period from the first, or one set for all if there is no horizon."""
+
+    equations: Equations
+    discount: float
+    stages: Floats  # the value function
+    later: Floats  # the next period's value function
+    visits: Floats  # the discounted occupancy
+
+    @property
+    def value(self) -> float:
+        return float(self.equations.starts @ self.stages[0])
+
+    def occupancy(self, spare: int = 0) -> Floats:
+        """The discounted visits that each row stands for, with `spare` periods still to come."""
+        visits = self.visits if self.stages is self.later else self.visits[: -spare or None]
+        return self.equations.design.values(visits.sum(axis=0)) * self.equations.steps.weight
+
+    def residuals(self, stage: int | None = None) -> Floats:
+        """reward + discount * V(next) - V(state), at a typical stage by default; 0 if unknown."""
+        stage = len(self.stages) // 2 if stage is None else stage
+        steps, design = self.equations.steps, self.equations.design
+        ahead = np.roll(design.values(self.later[stage]), -1) * steps.follows
+        left = steps.reward + self.discount * ahead - design.values(self.stages[stage])
+        return np.asarray(left * (steps.weight > 0))
+
+    def estimate(self) -> Estimate:
+        equations, first = self.equations, self.equations.steps.first
+        noise = np.zeros(len(first))
+        for group in np.array_split(range(len(self.stages)), min(len(self.stages), MOST_STAGES)):
+            visits = equations.design.values(self.visits[group].sum(axis=0))
+            noise += visits * self.residuals(int(group[len(group) // 2]))
+        start = (equations.design.values(self.stages[0]) - self.value) * first / first.sum()
+        return Estimate(self.value, noise * equations.weight * equations.inflation, start)
+
+
+def value_practice(steps: Steps, design: Design) -> Valuation:
+    return Equations(steps, design, np.ones(len(steps))).solve(steps.discount, steps.horizon, None)
+
+
+def compare(
+    policy: Equations, practice: Equations, discount: float, horizon: int | None
+) -> tuple[Valuation, Valuation]:
+    """Value both, drawn toward the same values: where nothing is known, the gain is zero."""
+    rough = practice.solve(discount, horizon, None)
+    return policy.solve(discount, horizon, rough), practice.solve(discount, horizon, rough)

@@ -1,0 +1,96 @@
+"""From a model to rules: a short list if it does about as well, else detailed rules and a summary."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from knockon.arrays import Floats, Ints
+from knockon.critic.design import make_design
+from knockon.critic.holdout import sample
+from knockon.critic.overlap import ratios
+from knockon.critic.valuation import Equations
+from knockon.improve.models import KEEP, Cases, Model
+from knockon.improve.rule_lists import BoxRule, ListSearch, choices
+from knockon.improve.rule_tree import detailed_rules
+from knockon.learners.basis import Basis
+
+SHORT = 10  # rules in a list that a person will read
+AS_WELL = 0.025  # the share of the gain that brevity may cost
+LIST_ROWS, TREE_ROWS = 10_000, 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    deciding: list[BoxRule]
+    summary: list[BoxRule] | None = None
+
+
+class Search:
+    """A policy's loss is the sum of its regrets over the states that it, not practice, visits."""
+
+    def __init__(self, cases: Cases, model: Model, basis: Basis, rng: np.random.Generator) -> None:
+        chosen = np.isin(cases.steps.source, sample(cases.steps, TREE_ROWS, rng).source)
+        self._cases, self._model = cases.take(chosen), model
+        steps = self._cases.steps
+        self._design = make_design(steps, Basis(basis.terms[:50])) if steps.sequential else None
+        self._usual = np.maximum(self._occupancy(np.full(len(steps), KEEP)), 0)
+        self._usual += 0.05 * self._usual.mean()
+        self._some = self._cases.thinned(LIST_ROWS)
+        self._kept = np.isin(steps.source, self._some.steps.source)
+        self._starts = self._cases.take(steps.first).thinned(LIST_ROWS // 2)
+
+    def run(self, most: int | None, slack: float) -> Found:
+        """`slack` is a loss too small to detect, however small the gain."""
+        forecast = self._model.forecast(self._cases)
+        if (forecast.best == KEEP).all():
+            return Found([])
+        visits = self._visits(forecast.best)
+        search = ListSearch(self._some, (forecast.payoff * visits[:, None])[self._kept])
+        gain = float(self._usual @ forecast.payoff.max(axis=1))
+        allowance = max(AS_WELL * gain, min(slack, 4 * AS_WELL * gain))
+        scale = visits.sum() / visits[self._kept].sum()
+        rules: list[BoxRule] = []
+        for rules in search.lengthen(most or SHORT):
+            if scale * (search.attainable - search.total(rules)) <= allowance:
+                return Found(self._improved(rules)[0])
+        rules, value = self._improved(rules)
+        if most is None:
+            detailed = detailed_rules(self._cases, forecast.payoff, visits)
+            if self._value(detailed)[1] > value + allowance:
+                return Found(detailed, rules if len(detailed) > SHORT else None)
+        return Found(rules)
+
+    def _improved(self, rules: list[BoxRule]) -> tuple[list[BoxRule], float]:
+        """Policy iteration among lists: each is tuned to its own values and its own states."""
+        model, value = self._value(rules)
+        for _ in range(2 if self._design else 0):
+            visits = self._visits(choices(rules, self._cases))[self._kept]
+            payoff = model.forecast(self._some).payoff * visits[:, None]
+            trial = ListSearch(self._some, payoff).polish(rules)
+            trial_model, trial_value = self._value(trial)
+            if trial_value <= value:
+                break
+            rules, model, value = trial, trial_model, trial_value
+        return rules, value
+
+    def _value(self, rules: list[BoxRule]) -> tuple[Model, float]:
+        """The model that follows `rules`, and its total from the start, but for a constant."""
+        model = self._model.following(partial(choices, rules))
+        forecast = model.forecast(self._some)
+        own = forecast.value(choices(rules, self._some))
+        usual = self._usual[self._kept] * self._usual.sum() / self._usual[self._kept].sum()
+        # The gain over practice is the policy's own advantage, summed over practice's states.
+        return model, float(usual @ (own - forecast.keep))
+
+    def _occupancy(self, choice: Ints) -> Floats:
+        steps = self._cases.steps
+        if self._design is None:
+            return np.full(len(steps), 1 / len(steps))
+        equations = Equations(steps, self._design, ratios(steps, self._cases.chances, choice))
+        return equations.solve(steps.discount, None, None).occupancy()
+
+    def _visits(self, choice: Ints) -> Floats:
+        # Some weight stays on practice's states: the occupancy is rough, and people stray.
+        visits = np.clip(self._occupancy(choice), 0, 30 * self._usual.mean())
+        return np.asarray(0.85 * visits + 0.15 * self._usual)

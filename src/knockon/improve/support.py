@@ -1,0 +1,33 @@
+"""Where the log has evidence: enough rows like this one, in enough of which the action was taken."""
+
+import numpy as np
+
+from knockon.arrays import Floats
+from knockon.critic.practice import LEAST_CHANCE
+from knockon.critic.steps import Steps
+from knockon.improve.models import Cases
+from knockon.learners.basis import Basis
+from knockon.learners.ridge import invert
+
+LEAST_ROWS = 10
+LEAST_TRIES = 4
+ROUGH_FEATURES = 24
+
+
+def find_support(steps: Steps, chances: Floats, basis: Basis) -> Cases:
+    # One over a row's leverage is the number of rows that a rough fit would average there.
+    rows = max(len(steps) // 150, 1)
+    simplest = sorted(basis.terms, key=lambda term: sum(factor.degree or 9 for factor in term))
+    features = Basis(tuple(simplest[: min(rows, ROUGH_FEATURES + len(steps.scales))])).features(steps.codes)
+    gram = (features.T @ features).astype(float)
+    inverse = invert(gram + (1 + 1e-5 * len(steps)) * np.eye(len(gram))).astype(np.float32)
+    crowd = 1 / np.einsum("np,np->n", features @ inverse, features)
+    sparse = crowd < LEAST_ROWS
+    tried = (chances >= LEAST_CHANCE) & (chances * crowd[:, None] >= LEAST_TRIES) & ~sparse[:, None]
+
+    ratio = np.ones(len(steps))
+    if steps.propensity is not None:
+        beyond = (chances[np.arange(len(steps)), steps.action] + 1e-4) / steps.propensity
+        if np.log(beyond).mean() < -0.005:  # the record knows more than the context tells
+            ratio = beyond.clip(0.02, 50)
+    return Cases(steps, chances, tried, sparse, ratio)

@@ -1,0 +1,176 @@
+"""Try several ways to improve on practice, and weigh each by how it does on rows it has not seen.
+
+A policy's held-out gain is too noisy to tell good models apart. How well each foresees the
+difference that the action makes (the R-loss of Nie and Wager, 2021) is far sharper, so that decides.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from knockon.arrays import Flags, Floats
+from knockon.critic.design import TREE_ROWS, outcomes
+from knockon.critic.evidence import Trial
+from knockon.critic.holdout import lots
+from knockon.critic.overlap import ratios
+from knockon.critic.valuation import Estimate
+from knockon.improve.fitted_q import ArmFit, FittedQ
+from knockon.improve.models import Blend, Cases, Chooser, Forecast, Model, against_practice, average, contrast_error
+from knockon.improve.table import TableModel
+from knockon.learners.basis import Basis, box_basis, smooth_basis
+from knockon.learners.trees import boosted_boxes
+
+TABLE, SMOOTH, TREES = "Table model", "Fitted Q, smooth", "Fitted Q, trees"
+MARKOV, TOTALS = (TABLE, SMOOTH, TREES), "Observed totals"
+FOLDS = 3
+TRIAL_ROWS = 50_000  # beyond this, one held-out part says enough
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    model: Model
+    trials: tuple[Trial, ...]
+    gain: Estimate  # of the blend's best choices, each judged by models that had not seen it
+
+
+def run_trials(
+    cases: Cases,
+    visits: Floats,
+    followed: Floats | None,
+    rng: np.random.Generator,
+    begin: Callable[[str], None],
+) -> Outcome:
+    """`visits` is each row's discounted occupancy under practice.
+
+    If the context hides state, `followed` is how far the observed total after each row beat the
+    usual one. Gains are then measured on that, and a model of it joins the trials.
+    """
+    begin("Trying ways to improve")
+    lot = lots(cases.steps, rng)
+    if len(cases) <= TRIAL_ROWS:
+        fold = (lot * FOLDS).astype(int)
+        splits = [(fold != each, fold == each) for each in range(FOLDS)]
+    else:
+        share = min(2 / 3, TRIAL_ROWS / len(cases))
+        splits = [(lot < share, (lot >= share) & (lot < 2 * share))]
+    held, folds = [spare for _, spare in splits], []
+    for fit, spare in splits:
+        unseen = cases.take(spare)
+        models = _fit(cases.take(fit), MARKOV, None if followed is None else followed[fit])
+        folds.append({name: model.forecast(unseen) for name, model in models.items()})
+
+    gains = {name: _gain([f[name] for f in folds], held, visits, followed) for name in folds[0]}
+    weights = dict(zip(MARKOV, _weigh([[f[name] for name in MARKOV] for f in folds]), strict=True))
+    blends = [average([(w, fold[name]) for name, w in weights.items()]) for fold in folds]
+    gain = _gain(blends, held, visits, followed)
+    if TOTALS in gains:
+        lead = gains[TOTALS] - gain
+        if lead.value > lead.error(cases.steps)[0] or gain.value <= 0:
+            weights, gain = {TOTALS: 1.0}, gains[TOTALS]
+
+    begin("Fitting the best of them")
+    chosen = {name: weight for name, weight in weights.items() if weight}
+    models = _fit(cases, tuple(chosen), followed if TOTALS in chosen else None)
+    trials = tuple(Trial(name, g.value, float(chosen.get(name, 0))) for name, g in gains.items())
+    return Outcome(Blend([(w, models[name]) for name, w in chosen.items()]), trials, gain)
+
+
+class ObservedTotals:
+    """One step of improvement on the totals that really followed, for when the context hides state."""
+
+    def __init__(self, cases: Cases, followed: Floats) -> None:
+        self._basis = _smooth(cases)
+        self._total = ArmFit(cases.steps, self._basis, cases.ratio * cases.steps.weight, followed)
+
+    def forecast(self, cases: Cases) -> Forecast:
+        features = self._basis.features(cases.steps.codes)
+        keep, advantage = against_practice(self._total.predict(features), cases.chances)
+        doubt = contrast_error(self._total.ridge.uncertainty(features), cases.chances)
+        return Forecast(cases, keep, advantage, 4 * doubt, advantage, cases.tried)
+
+    def following(self, chooser: Chooser) -> "ObservedTotals":
+        return self
+
+
+def _smooth(cases: Cases) -> Basis:
+    steps = cases.steps
+    size = int(np.clip(len(steps) / 20 / steps.arms, 8, min(150, 1000 / steps.arms)))
+    size = max(size, min(len(steps.scales) * 3 // 2 + 4, len(steps) // 30, 150))
+    return smooth_basis(steps.codes, steps.scales, outcomes(steps), steps.action, size)
+
+
+def _fit(cases: Cases, names: tuple[str, ...], followed: Floats | None) -> dict[str, Model]:
+    models: dict[str, Model] = {}
+    if TABLE in names:
+        models[TABLE] = TableModel(cases)
+    if SMOOTH in names or TREES in names:
+        basis = _smooth(cases)
+        models[SMOOTH] = FittedQ(cases, basis)
+        if TREES in names:
+            models[TREES] = FittedQ(cases, _tree_basis(cases, models[SMOOTH], basis))
+    if followed is not None:
+        models[TOTALS] = ObservedTotals(cases, followed)
+    return models
+
+
+def _tree_basis(cases: Cases, guide: Model, smooth: Basis) -> Basis:
+    """Nodes of trees grown on what each action led to, with `guide` to value the next state."""
+    block = np.arange(len(cases)) // 64
+    cases = cases.take(block % (1 + len(cases) // TREE_ROWS) == 0)
+    steps, forecast = cases.steps, guide.forecast(cases)
+    known = steps.weight > 0
+    parts = [steps.reward]
+    if steps.sequential:
+        parts.append(steps.ahead(forecast.value(forecast.best)))
+    codes, targets = steps.codes[known], np.column_stack(parts)[known]
+    lines = smooth.linear()
+    most = max(len(smooth) // 3, 12)
+    boxes, left = boosted_boxes(codes, steps.scales, targets, most)
+    common = np.argsort(-cases.chances.mean(axis=0), kind="stable")[: min(6, 2 * steps.arms - 3)]
+    surprise = ((steps.action[:, None] == common) - cases.chances[:, common])[known]
+    # Dividing by the surprise's own variance would give effects, but far noisier ones.
+    effects = (left[:, :, None] * surprise[:, None, :]).reshape(len(left), -1)
+    return lines + box_basis(boxes + boosted_boxes(codes, steps.scales, effects, most)[0])
+
+
+def _surprises(forecast: Forecast, ahead: Floats, keep: Floats) -> Floats:
+    steps = forecast.cases.steps
+    expected = keep + forecast.advantage[np.arange(len(steps)), steps.action]
+    return steps.reward + steps.ahead(ahead) - expected
+
+
+def _weigh(folds: list[list[Forecast]]) -> Floats:
+    """Weights that fall with each model's held-out squared error, all aiming at the same target."""
+    errors, rows = np.zeros(len(folds[0])), 0.0
+    for forecasts in folds:
+        cases = forecasts[0].cases
+        weight = cases.steps.weight * cases.ratio
+        values = [forecast.value(forecast.best) for forecast in forecasts]
+        own = [weight @ _surprises(f, v, f.keep) ** 2 for f, v in zip(forecasts, values, strict=True)]
+        # The target comes from the model that best foresees its own next values.
+        spreads = np.array([np.var(v) + np.var(cases.steps.reward) for v in values]) + 1e-300
+        guide = int(np.argmin(own / spreads))
+        errors += [
+            weight @ _surprises(each, values[guide], forecasts[guide].keep) ** 2 for each in forecasts
+        ]
+        rows += weight.sum()
+    weights = np.exp(-(errors - errors.min()) / (4 * errors.min() / max(rows, 1) + 1e-300))
+    weights[weights < 0.1] = 0
+    return np.asarray(weights / weights.sum())
+
+
+def _gain(forecasts: list[Forecast], held: list[Flags], visits: Floats, followed: Floats | None) -> Estimate:
+    """The doubly robust sum, over practice's states, of the advantage of the best choice."""
+    terms, seen = np.zeros(len(visits)), np.zeros(len(visits), dtype=bool)
+    for forecast, rows in zip(forecasts, held, strict=True):
+        cases, best = forecast.cases, forecast.best
+        advantage = forecast.advantage[np.arange(len(best)), best] * (best >= 0)
+        left = _surprises(forecast, forecast.value(best), forecast.keep)
+        if followed is not None:
+            left = followed[rows] - forecast.advantage[np.arange(len(best)), cases.steps.action]
+        departure = ratios(cases.steps, cases.chances, best) - 1
+        terms[rows] = (advantage + departure * left) * (cases.steps.weight > 0)
+        seen |= rows
+    terms *= visits * visits.sum() / max(visits[seen].sum(), 1e-300)
+    return Estimate(float(terms.sum()), terms - terms[seen].mean() * seen, np.zeros(len(visits)))
