@@ -1,0 +1,150 @@
+"""From a table and the roles of its columns to a checked log."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from knockon.data.actions import read_actions
+from knockon.data.allowed import allowed_columns
+from knockon.data.columns import Value
+from knockon.data.decisions import (
+    describe,
+    read_allowed,
+    read_context,
+    read_endings,
+    read_propensity,
+    read_reward,
+)
+from knockon.data.endings import KEYWORDS, check_cut_off, ended_by_keyword
+from knockon.data.histories import Histories, arrange_histories, arrange_one_offs
+from knockon.data.idling import fill_idle
+from knockon.data.leaks import check_leaks
+from knockon.data.log import Log
+from knockon.data.naming import UNIFORM, check_roles, named_columns, spell_roles
+from knockon.data.periods import Periods
+from knockon.data.roles import Formats, Roles
+from knockon.data.tables import UNSTATED, Source, Table, read_table
+from knockon.errors import KnockonError
+
+
+def read_log(
+    source: Source,
+    roles: Roles,
+    formats: Formats = UNSTATED,
+    *,
+    actions: tuple[Value, ...] = (),
+    fallback: Formats = UNSTATED,
+) -> Log:
+    """Read and check a log. Neither the order of its rows and columns nor its format matters.
+
+    `actions` are a saved policy's spellings, which logged actions take where they match.
+    `fallback` is that policy's formats, used only for what this table leaves ambiguous.
+    """
+    check_roles(roles)
+    table = read_table(source, named_columns(roles), formats, fallback).without_blank_rows()
+    roles = spell_roles(roles, table)
+    if not table.height:
+        raise KnockonError("The table has a header but no rows.")
+
+    taken = read_actions(table, roles, actions)
+    roles = replace(roles, bands=taken.edges)
+    reward = read_reward(table, roles.reward)
+    propensity = read_propensity(table, roles)
+    allowed = read_allowed(table, roles, taken, actions)
+    # Times come first: their spacing may settle how the other dates are written.
+    histories = arrange_histories(table, roles, roles.time) if roles.time else None
+    context = [read_context(table, name, roles) for name in roles.context if name != roles.time]
+    for column in context:
+        check_leaks(column, taken, reward.to_numpy(), propensity)
+
+    cells = [*context, taken.cells, reward, *_allowed_cells(table, roles)]
+    if propensity is not None:
+        cells.append(pl.Series(roles.propensity, propensity))
+    histories = histories or arrange_one_offs(table, roles, cells)
+    order, periods = histories.order, histories.periods
+    zeros = np.zeros(table.height, np.int64)
+    log = Log(
+        roles=roles,
+        formats=table.formats,
+        rows=pl.DataFrame([*histories.cells, *pl.DataFrame(cells)[order]]),
+        columns=(),
+        actions=taken.levels,
+        action=taken.index[order],
+        reward=reward.to_numpy()[order],
+        entity=histories.entity,
+        period=zeros,
+        step=zeros,
+        follows=zeros != 0,
+        ended=zeros == 0,
+        propensity=None if propensity is None else propensity[order],
+        allowed=None if allowed is None else allowed[order],
+        notes=histories.notes,
+    )
+    if periods is not None:
+        log = fill_idle(_in_time(log, table, histories, periods), periods, taken)
+    return _described(_with_taken_actions(log))
+
+
+def _allowed_cells(table: Table, roles: Roles) -> list[pl.Series]:
+    read = table.text if isinstance(roles.allowed, str) else table.flags
+    others = named_columns(replace(roles, allowed=None))
+    return [read(name) for name in sorted(allowed_columns(roles.allowed)) if name not in others]
+
+
+def _in_time(log: Log, table: Table, histories: Histories, periods: Periods) -> Log:
+    """Add each row's period, and whether its entity ended."""
+    period, step = periods.counts()
+    ends, rows, last = log.roles.ends or "", log.rows, ~periods.within
+    if ends in KEYWORDS:
+        ended = ended_by_keyword(ends, last, period)
+    else:
+        marks = read_endings(table, ends).gather(histories.order)
+        ended, rows = marks.to_numpy(), rows.with_columns(marks)
+        early = np.zeros_like(ended)
+        early[histories.order] = ended & ~last
+        table.refuse(ends, early, "That marks the end of a history, but later rows follow it.")
+    if ends == "cut-off":
+        check_cut_off(last, period, step, log.action, log.actions)
+    return replace(log, rows=rows, period=period, step=step, follows=periods.follows, ended=ended)
+
+
+def _with_taken_actions(log: Log) -> Log:
+    """Drop empty bands and an idle action that no row needed; count the open ones that remain."""
+    used = np.bincount(log.action, minlength=len(log.actions)) > 0
+    actions = tuple(action for action, kept in zip(log.actions, used, strict=True) if kept)
+    if len(actions) < 2:
+        where = "in the band" if log.roles.bands else "the action"
+        raise KnockonError(
+            f'Every row of "{log.roles.action}" is {where} "{actions[0]}", so there is nothing to '
+            "compare it with. A log needs at least two actions."
+        )
+    allowed = None if log.allowed is None else np.ascontiguousarray(log.allowed[:, used])
+    propensity = log.propensity
+    if log.roles.propensity == UNIFORM:
+        choices = np.full(len(log.action), len(actions)) if allowed is None else allowed.sum(axis=1)
+        propensity = 1 / choices
+    action = (np.cumsum(used) - 1)[log.action]
+    return replace(log, actions=actions, action=action, allowed=allowed, propensity=propensity)
+
+
+def _described(log: Log) -> Log:
+    """Add what each context column holds, and notes on what the user may not expect."""
+    roles, rows, notes = log.roles, log.rows, list(log.notes)
+    if roles.time in roles.context:
+        times = rows.get_column(roles.time)
+        if roles.time in roles.categorical:
+            rows = rows.with_columns(times.cast(pl.String) if times.dtype.is_temporal() else times)
+        elif times.dtype.is_numeric():
+            rows = rows.with_columns(times.cast(pl.Float64))
+    context = [rows.to_series(rows.get_column_index(name)) for name in roles.context]
+    notes += [
+        f'Column "{values.name}" is blank throughout.' for values in context if not values.count()
+    ]
+    if roles.time and (breaks := int(((np.diff(log.entity) == 0) & ~log.follows[:-1]).sum())):
+        notes.append(
+            f'"{roles.time}" skips a period or falls out of step in {breaks:,} '
+            f"place{'s' * (breaks > 1)}; nothing is learned across a gap."
+        )
+    columns = tuple(describe(values, roles) for values in context)
+    return replace(log, rows=rows, columns=columns, notes=tuple(notes))
