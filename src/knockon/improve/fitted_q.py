@@ -3,37 +3,35 @@
     Q(s, a) = reward(s, a) + discount * survival(s, a) * E[V(next) | s, a, going on]
 
 The three parts are fitted apart, because rewards and endings are noisy and the next state seldom
-is: one regression of their sum would drown the knock-on effects in that noise. V is kept in the
-basis, so each sweep costs the same however long the log is.
+is: one regression of their sum would drown the knock-on effects in that noise. Only the last part
+changes between sweeps, and being the least noisy, it can do with a sample of the rows.
 """
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from knockon.arrays import Flags, Floats
 from knockon.critic.steps import Steps
 from knockon.improve.models import (
-    CAUTION,
     Cases,
     Chooser,
     Forecast,
     against_practice,
-    contrast_error,
     sparse_cost,
+    spread_out,
 )
 from knockon.learners.basis import Basis
-from knockon.learners.ridge import ArmRidge, invert
+from knockon.learners.ridge import ArmFit, ArmRidge
 
-PLANNING_ROWS = 6000
-MOST_SWEEPS = 200
+MOST_SWEEPS = 150
 
 
 @dataclass(frozen=True, eq=False)
 class _Parts:
-    """What does not depend on V, for some cases."""
+    """What does not depend on V, for some cases. Matrices are actions by rows, for speed."""
 
     cases: Cases
     features: Floats
@@ -41,74 +39,47 @@ class _Parts:
     going: Floats  # discount times the chance of going on
 
 
-class ArmFit:
-    """A weighted regression, by action, of one target."""
-
-    def __init__(self, steps: Steps, basis: Basis, weight: Floats, target: Floats) -> None:
-        self._mean = float(np.average(target, weights=weight))
-        centred = target - self._mean
-        grams, products = _sums(steps, basis, weight, lambda rows: centred[rows, None])
-        self.ridge = ArmRidge(grams, basis.traits())
-        self.ridge.tune(products[:, :, 0], float(weight @ centred**2))
-        self._weights = self.ridge.solve(products[:, :, 0]).T.astype(np.float32)
-
-    def predict(self, features: Floats) -> Floats:
-        return np.asarray(features @ self._weights, dtype=float) + self._mean
-
-
 class FittedQ:
     def __init__(self, cases: Cases, basis: Basis) -> None:
         steps = cases.steps
         self._basis, self._discount, self._toll = basis, steps.discount, sparse_cost(cases)
-        self._reward = ArmFit(steps, basis, cases.ratio, steps.reward)
+        self._reward = ArmFit(basis, steps.codes, steps.action, steps.arms, cases.ratio, steps.reward)
         self._ending: ArmFit | None = None
         self._next: ArmRidge | None = None
+        self._last = _last_bins(steps) if steps.sequential else {}
+        # Weights of E[V(next)] for each action, then the level that they are measured from.
+        self._point: Floats = np.zeros(steps.arms * len(basis) + 1)
+        self._range = (0.0, 0.0)
         if not steps.sequential:
             return
-        self._last = _last_bins(steps)
         at_risk = steps.weight * cases.ratio * ~self._is_last(steps)
         if at_risk @ steps.ended > 0:
-            self._ending = ArmFit(steps, basis, at_risk, steps.ended.astype(float))
+            self._ending = ArmFit(basis, steps.codes, steps.action, steps.arms, at_risk, steps.ended * 1.0)
         self._endless = not steps.ended.any()
+        self._tolerance = 2e-3 * (float(steps.reward.std()) or 1.0)
 
-        moving = cases.ratio * steps.follows
-        grams, self._moves = _sums(steps, basis, moving, lambda rows: basis.features(steps.codes[rows + 1]))
-        self._next = ArmRidge(grams, basis.traits())
-        self._plan = self._parts(cases.thinned(PLANNING_ROWS))
-        features = self._plan.features.astype(float)
-        smoothing = np.r_[1e-9, np.full(len(basis) - 1, 0.1)]
-        self._project = (invert(features.T @ features + np.diag(smoothing)) @ features.T).astype(np.float32)
-        self._level = np.r_[1.0, np.zeros(len(basis) - 1)]
-        self._value = np.zeros(len(basis))
-        self._scale = float(steps.reward.std()) or 1.0
-
-        sample = np.flatnonzero(steps.follows)
-        sample = sample[:: 1 + len(sample) // 20_000]
-        here, there = basis.features(steps.codes[sample]), basis.features(steps.codes[sample + 1])
-        self._typical = float(np.abs(self._plan.reward).mean())
-        for rounds, sweeps in ((4, 8), (2, 25), (0, MOST_SWEEPS)):
-            self._iterate(None, sweeps)
-            if rounds:
-                centred = self._value - self._level * self._mean_next(self._value)
-                # Only its noise is needed of the target's sum of squares, which a sample tells.
-                products = self._moves @ centred
-                fit = self._next.solve(products)
-                left = there @ centred - np.einsum("np,np->n", here, fit[steps.action[sample]])
-                explained = 2 * np.vdot(fit, products) - np.einsum("ap,apq,aq->", fit, grams, fit)
-                noise = np.average(left**2, weights=moving[sample]) * moving.sum()
-                self._next.tune(products, float(explained + noise), rounds)
+        wanted = min(15_000 + len(steps) // 10, 100_000)
+        moves = steps.follows & spread_out(len(steps), wanted / steps.follows.sum())
+        self._weight = cases.ratio[moves]
+        self._by_arm = [np.flatnonzero(steps.action[moves] == arm) for arm in range(steps.arms)]
+        codes, root = steps.codes[moves], np.sqrt(self._weight).astype(np.float32)
+        self._here = [basis.features(codes[rows]) * root[rows, None] for rows in self._by_arm]
+        self._next = ArmRidge(np.array([x.T @ x for x in self._here], float), basis.traits())
+        self._there = self._parts(cases.take(np.roll(moves, 1)))
+        for sweeps, rounds in ((2, 3), (6, 3), (MOST_SWEEPS, 0)):
+            self._iterate(None, sweeps, rounds)
 
     def forecast(self, cases: Cases) -> Forecast:
         parts = self._parts(cases)
-        q = parts.reward if self._next is None else self._q(parts, self._value)
-        keep, advantage = against_practice(q, cases.chances)
-        today = against_practice(parts.reward, cases.chances)[1]
-        return Forecast(cases, keep, advantage, self._doubt(parts), today, cases.tried)
+        q = parts.reward + parts.going * self._ahead(parts, self._point)
+        keep, advantage = against_practice(q.T, cases.chances)
+        today = against_practice(parts.reward.T, cases.chances)[1]
+        return Forecast(cases, keep, advantage, today, cases.tried)
 
     def following(self, chooser: Chooser) -> "FittedQ":
         model = copy(self)
         if self._next is not None:
-            model._iterate(chooser, MOST_SWEEPS)
+            model._iterate(chooser, MOST_SWEEPS, 0)
         return model
 
     def _is_last(self, steps: Steps) -> Flags:
@@ -119,75 +90,49 @@ class FittedQ:
 
     def _parts(self, cases: Cases) -> _Parts:
         features = self._basis.features(cases.steps.codes)
-        reward = self._reward.predict(features) - self._toll * cases.sparse[:, None]
-        parts = _Parts(cases, features, reward, np.full(reward.shape, self._discount))
-        if self._next is None:
-            return parts
-        going = parts.going * ~self._is_last(cases.steps)[:, None]
+        reward = self._reward.predict(features) - self._toll * cases.sparse
+        going = np.full(reward.shape, self._discount) * ~self._is_last(cases.steps)
         if self._ending is not None:
             going *= np.clip(1 - self._ending.predict(features), 0, 1)
-        return replace(parts, going=going)
+        return _Parts(cases, features, reward, going)
 
-    def _mean_next(self, value: Floats) -> float:
-        return float(self._moves[:, 0].sum(axis=0) @ value / self._moves[:, 0, 0].sum())
+    def _ahead(self, parts: _Parts, point: Floats) -> Floats:
+        weights = point[:-1].reshape(len(parts.reward), -1).astype(np.float32)
+        ahead = np.ascontiguousarray((parts.features @ weights.T).T, dtype=float)
+        # An average of values lies within their range, and a fit that forgets this can explode.
+        return np.asarray(ahead.clip(*self._range) + point[-1])
 
-    def _ahead(self, parts: _Parts, value: Floats) -> Floats:
-        assert self._next is not None
-        mean = self._mean_next(value)
-        weights = self._next.solve(self._moves @ (value - self._level * mean))
-        ahead = parts.features @ weights.T.astype(np.float32)
-        planned = self._plan.features @ (value - self._level * mean).astype(np.float32)
-        return np.asarray(ahead.clip(planned.min(), planned.max()), dtype=float) + mean
-
-    def _q(self, parts: _Parts, value: Floats) -> Floats:
-        return parts.reward + parts.going * self._ahead(parts, value)
-
-    def _doubt(self, parts: _Parts) -> Floats:
-        variance = self._reward.ridge.uncertainty(parts.features)
-        if self._next is not None:
-            variance = variance + parts.going**2 * self._next.uncertainty(parts.features)
-            if self._ending is not None:
-                stake = self._ahead(parts, self._value) * (parts.going > 0)
-                variance = variance + stake**2 * self._ending.ridge.uncertainty(parts.features)
-        return contrast_error(variance, parts.cases.chances)
-
-    def _iterate(self, chooser: Chooser | None, sweeps: int) -> None:
-        plan = self._plan
-        margin = CAUTION * self._doubt(plan)
+    def _iterate(self, chooser: Chooser | None, sweeps: int, rounds: int) -> None:
+        """Sweep toward the fixed point, then tune the prior to its values for some rounds."""
+        ridge, there = self._next, self._there
+        assert ridge is not None
+        chances = np.ascontiguousarray(there.cases.chances.T)
         if chooser is None:
-            margin = np.where(plan.cases.tried, margin, np.inf)
+            open_ = there.cases.tried.T
         else:
-            choice = chooser(plan.cases)
-            rows, acts = np.arange(len(choice)), choice >= 0
+            choice = chooser(there.cases)
+            open_ = choice == np.arange(len(chances))[:, None]
+        closed = np.ascontiguousarray(np.where(open_, 0, -np.inf))
+        may_keep = np.where(open_.any(axis=0) & (chooser is not None), -np.inf, 0)
 
-        def sweep(value: Floats) -> Floats:
-            keep, advantage = against_practice(self._q(plan, value), plan.cases.chances)
-            if chooser is None:
-                best = keep + np.ascontiguousarray((advantage - margin).T).max(axis=0, initial=0)
-            else:
-                best = keep + (advantage - margin)[rows, choice] * acts
-            mean = best.mean()
-            value = (self._project @ (best - mean).astype(np.float32)).astype(float)
+        def values(point: Floats) -> tuple[Floats, float, Floats]:
+            q = there.reward + there.going * self._ahead(there, point)
+            value = np.maximum(np.einsum("an,an->n", q, chances) + may_keep, (q + closed).max(axis=0))
+            mean = float(self._weight @ value / self._weight.sum())
+            self._range = (float(value.min()) - mean, float(value.max()) - mean)
+            target = ((value - mean) * np.sqrt(self._weight)).astype(np.float32)
+            products = [target[rows] @ x for rows, x in zip(self._by_arm, self._here, strict=True)]
+            return np.array(products, dtype=float), mean, target
+
+        def sweep(point: Floats) -> Floats:
+            products, mean, _ = values(point)
             # With no endings only differences in V matter, and they settle long before its level.
-            return np.asarray(value if self._endless else value + self._level * mean)
+            return np.r_[ridge.solve(products).ravel(), 0 if self._endless else mean]
 
-        self._value = _fixed_point(sweep, self._value, 3e-4 * self._scale, sweeps)
-
-
-def _sums(
-    steps: Steps, basis: Basis, weight: Floats, targets: Callable[[Floats], Floats]
-) -> tuple[Floats, Floats]:
-    """For each action, the weighted sums of features times features, and times `targets(rows)`."""
-    grams = np.zeros((steps.arms, len(basis), len(basis)))
-    products = np.zeros((steps.arms, len(basis), targets(np.arange(0)).shape[1]))
-    for arm in range(steps.arms):
-        taken = np.flatnonzero((steps.action == arm) & (weight > 0))
-        for rows in np.array_split(taken, 1 + len(taken) // 4096):
-            root = np.sqrt(weight[rows, None]).astype(np.float32)
-            features = basis.features(steps.codes[rows]) * root
-            grams[arm] += features.T @ features
-            products[arm] += features.T @ (targets(rows) * root)
-    return grams, products
+        self._point = _fixed_point(sweep, self._point, self._tolerance, sweeps)
+        if rounds:
+            products, _, target = values(self._point)
+            ridge.tune(products, float(target @ target), rounds)
 
 
 def _last_bins(steps: Steps) -> dict[int, Flags]:

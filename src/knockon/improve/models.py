@@ -11,7 +11,6 @@ from knockon.arrays import Flags, Floats, Ints
 from knockon.critic.steps import Steps
 
 KEEP = -1  # as a choice: keep current practice. It indexes the last column of a payoff matrix.
-CAUTION = 0.3  # standard errors taken off each action's advantage
 
 Chooser = Callable[["Cases"], Ints]
 
@@ -37,10 +36,7 @@ class Cases:
         """At most about `most` rows, spread over the log, to use as states only."""
         if len(self) <= most:
             return self
-        golden = np.arange(len(self)) * 0.6180339887498949 % 1  # no rhythm to echo the histories'
-        chosen = golden < most / len(self)
-        chosen[np.argmax(self.steps.first)] = True
-        return self.take(chosen)
+        return self.take(spread_out(len(self), most / len(self)))
 
     def looking_ahead(self) -> "Cases":
         """Trade a horizon for the discount that sees as far, on average, from each period in it."""
@@ -59,18 +55,16 @@ class Forecast:
     cases: Cases
     keep: Floats
     advantage: Floats
-    doubt: Floats  # the advantage's standard error
     today: Floats  # the advantage in this row's reward alone
     tried: Flags
 
     @cached_property
     def payoff(self) -> Floats:
-        """What each choice is worth to a careful chooser; the last column, to keep, is 0."""
-        careful = self.advantage - CAUTION * self.doubt
+        """What each choice is worth; the last column, to keep current practice, is 0."""
         typical = np.abs(self.advantage[self.tried]).mean() if self.tried.any() else 0.0
         # A rule may brush an untried action, at a price, but not one that practice never takes.
         price = np.where(self.cases.chances < 1e-3, 5, 0.5) * (typical or 1.0)
-        payoff = np.where(self.tried, careful, np.minimum(careful, 0) - price)
+        payoff = np.where(self.tried, self.advantage, np.minimum(self.advantage, 0) - price)
         return np.column_stack([payoff, np.zeros(len(payoff))])
 
     @cached_property
@@ -110,24 +104,23 @@ class Blend:
         return Blend([(weight, model.following(chooser)) for weight, model in self.parts])
 
 
+def spread_out(rows: int, share: float) -> Flags:
+    """A share of the rows, picked by the golden ratio so as not to echo any rhythm in them."""
+    return np.arange(rows) * 0.6180339887498949 % 1 < share
+
+
 def average(forecasts: list[tuple[float, Forecast]]) -> Forecast:
-    keep, advantage, doubt, today, tried = (
+    keep, advantage, today, tried = (
         np.sum([weight * getattr(forecast, name) for weight, forecast in forecasts], axis=0)
-        for name in ("keep", "advantage", "doubt", "today", "tried")
+        for name in ("keep", "advantage", "today", "tried")
     )
-    return Forecast(forecasts[0][1].cases, keep, advantage, doubt, today, tried >= 0.5)
+    return Forecast(forecasts[0][1].cases, keep, advantage, today, tried >= 0.5)
 
 
 def against_practice(values: Floats, chances: Floats) -> tuple[Floats, Floats]:
     """Split action values into practice's value and each action's advantage over it."""
     keep = np.einsum("na,na->n", values, chances)
     return keep, values - keep[:, None]
-
-
-def contrast_error(variance: Floats, chances: Floats) -> Floats:
-    """The standard error of those advantages, given each action value's own variance."""
-    mixed = np.einsum("na,na->n", variance, chances**2)[:, None]
-    return np.asarray(np.sqrt(np.maximum((1 - 2 * chances) * variance + mixed, 0)))
 
 
 def sparse_cost(cases: Cases) -> float:

@@ -38,7 +38,6 @@ class Search:
         self._usual += 0.05 * self._usual.mean()
         self._some = self._cases.thinned(LIST_ROWS)
         self._kept = np.isin(steps.source, self._some.steps.source)
-        self._starts = self._cases.take(steps.first).thinned(LIST_ROWS // 2)
 
     def run(self, most: int | None, slack: float) -> Found:
         """`slack` is a loss too small to detect, however small the gain."""

@@ -17,8 +17,7 @@ ROUGH_FEATURES = 24
 def find_support(steps: Steps, chances: Floats, basis: Basis) -> Cases:
     # One over a row's leverage is the number of rows that a rough fit would average there.
     rows = max(len(steps) // 150, 1)
-    simplest = sorted(basis.terms, key=lambda term: sum(factor.degree or 9 for factor in term))
-    features = Basis(tuple(simplest[: min(rows, ROUGH_FEATURES + len(steps.scales))])).features(steps.codes)
+    features = basis.simplest(min(rows, ROUGH_FEATURES + len(steps.scales))).features(steps.codes)
     gram = (features.T @ features).astype(float)
     inverse = invert(gram + (1 + 1e-5 * len(steps)) * np.eye(len(gram))).astype(np.float32)
     crowd = 1 / np.einsum("np,np->n", features @ inverse, features)

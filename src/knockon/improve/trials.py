@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 from knockon.arrays import Flags, Floats
 from knockon.critic.design import TREE_ROWS, outcomes
@@ -15,10 +16,11 @@ from knockon.critic.evidence import Trial
 from knockon.critic.holdout import lots
 from knockon.critic.overlap import ratios
 from knockon.critic.valuation import Estimate
-from knockon.improve.fitted_q import ArmFit, FittedQ
-from knockon.improve.models import Blend, Cases, Chooser, Forecast, Model, against_practice, average, contrast_error
+from knockon.improve.fitted_q import FittedQ
+from knockon.improve.models import Blend, Cases, Chooser, Forecast, Model, against_practice, average
 from knockon.improve.table import TableModel
 from knockon.learners.basis import Basis, box_basis, smooth_basis
+from knockon.learners.ridge import ArmFit
 from knockon.learners.trees import boosted_boxes
 
 TABLE, SMOOTH, TREES = "Table model", "Fitted Q, smooth", "Fitted Q, trees"
@@ -81,13 +83,13 @@ class ObservedTotals:
 
     def __init__(self, cases: Cases, followed: Floats) -> None:
         self._basis = _smooth(cases)
-        self._total = ArmFit(cases.steps, self._basis, cases.ratio * cases.steps.weight, followed)
+        steps, weight = cases.steps, cases.ratio * cases.steps.weight
+        self._total = ArmFit(self._basis, steps.codes, steps.action, steps.arms, weight, followed)
 
     def forecast(self, cases: Cases) -> Forecast:
         features = self._basis.features(cases.steps.codes)
-        keep, advantage = against_practice(self._total.predict(features), cases.chances)
-        doubt = contrast_error(self._total.ridge.uncertainty(features), cases.chances)
-        return Forecast(cases, keep, advantage, 4 * doubt, advantage, cases.tried)
+        keep, advantage = against_practice(self._total.predict(features).T, cases.chances)
+        return Forecast(cases, keep, advantage, advantage, cases.tried)
 
     def following(self, chooser: Chooser) -> "ObservedTotals":
         return self
@@ -134,26 +136,24 @@ def _tree_basis(cases: Cases, guide: Model, smooth: Basis) -> Basis:
     return lines + box_basis(boxes + boosted_boxes(codes, steps.scales, effects, most)[0])
 
 
-def _surprises(forecast: Forecast, ahead: Floats, keep: Floats) -> Floats:
-    steps = forecast.cases.steps
-    expected = keep + forecast.advantage[np.arange(len(steps)), steps.action]
-    return steps.reward + steps.ahead(ahead) - expected
-
-
 def _weigh(folds: list[list[Forecast]]) -> Floats:
     """Weights that fall with each model's held-out squared error, all aiming at the same target."""
     errors, rows = np.zeros(len(folds[0])), 0.0
     for forecasts in folds:
-        cases = forecasts[0].cases
-        weight = cases.steps.weight * cases.ratio
-        values = [forecast.value(forecast.best) for forecast in forecasts]
-        own = [weight @ _surprises(f, v, f.keep) ** 2 for f, v in zip(forecasts, values, strict=True)]
-        # The target comes from the model that best foresees its own next values.
-        spreads = np.array([np.var(v) + np.var(cases.steps.reward) for v in values]) + 1e-300
-        guide = int(np.argmin(own / spreads))
-        errors += [
-            weight @ _surprises(each, values[guide], forecasts[guide].keep) ** 2 for each in forecasts
-        ]
+        steps = forecasts[0].cases.steps
+        weight, target = steps.weight * forecasts[0].cases.ratio, steps.reward
+        if steps.sequential:
+            # No model may set its own exam: the next state is valued by the mix of them all that
+            # best matches the rewards that really followed.
+            values = np.column_stack([forecast.value(forecast.best) for forecast in forecasts])
+            followed = outcomes(steps)[:, :2].sum(axis=1)
+            mix = nnls(values - values.mean(axis=0), followed - followed.mean())[0] + 1e-12
+            target = target + steps.ahead(values @ (mix / mix.sum()))
+        keeps = np.column_stack([np.ones(len(steps))] + [forecast.keep for forecast in forecasts])
+        root = np.sqrt(weight)
+        left = target - keeps @ np.linalg.lstsq(keeps * root[:, None], target * root)[0]
+        taken = np.arange(len(steps)), steps.action
+        errors += [weight @ (left - forecast.advantage[taken]) ** 2 for forecast in forecasts]
         rows += weight.sum()
     weights = np.exp(-(errors - errors.min()) / (4 * errors.min() / max(rows, 1) + 1e-300))
     weights[weights < 0.1] = 0
@@ -166,9 +166,11 @@ def _gain(forecasts: list[Forecast], held: list[Flags], visits: Floats, followed
     for forecast, rows in zip(forecasts, held, strict=True):
         cases, best = forecast.cases, forecast.best
         advantage = forecast.advantage[np.arange(len(best)), best] * (best >= 0)
-        left = _surprises(forecast, forecast.value(best), forecast.keep)
-        if followed is not None:
-            left = followed[rows] - forecast.advantage[np.arange(len(best)), cases.steps.action]
+        if followed is None:
+            left = cases.steps.reward + cases.steps.ahead(forecast.value(best)) - forecast.keep
+        else:
+            left = followed[rows]
+        left = left - forecast.advantage[np.arange(len(best)), cases.steps.action]
         departure = ratios(cases.steps, cases.chances, best) - 1
         terms[rows] = (advantage + departure * left) * (cases.steps.weight > 0)
         seen |= rows

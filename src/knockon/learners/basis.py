@@ -44,6 +44,11 @@ class Basis:
         """The constant and each column's straight line."""
         return Basis(tuple(t for t in self.terms if not t or [f.degree for f in t] == [1]))
 
+    def simplest(self, size: int) -> "Basis":
+        """The features with the fewest bends."""
+        terms = sorted(self.terms, key=lambda term: sum(factor.degree or 2.5 for factor in term))
+        return Basis(tuple(terms[:size]))
+
     def features(self, codes: Ints, dtype: type = np.float32) -> Floats:
         factors = list(dict.fromkeys(factor for term in self.terms for factor in term))
         place = {factor: index for index, factor in enumerate(factors)}

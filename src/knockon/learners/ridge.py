@@ -9,8 +9,10 @@ works from sums of products: a new target costs no new pass over the rows.
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.special import exprel
 
-from knockon.arrays import Floats
+from knockon.arrays import Floats, Ints
+from knockon.learners.basis import Basis
 
 
 class ArmRidge:
@@ -24,6 +26,8 @@ class ArmRidge:
             np.hstack([np.tile(traits, (arms, 1)), np.repeat(1.5 * np.eye(arms), len(traits), 0)]),
         )
         self._lines = [np.zeros(part.shape[1]) for part in self._traits]
+        # Tuning raises a variance quickly and lowers it slowly, so the arms' own parts start low.
+        self._starts = (-5.0, float(np.log(0.1 * arms / grams[:, 0, 0].sum())))
         self._factorise()
 
     def solve(self, products: Floats) -> Floats:
@@ -43,7 +47,7 @@ class ArmRidge:
             fitted = np.einsum("ap,apq,aq->", both, self.grams, both)
             # The share of each coefficient that the data, not the prior, decide.
             pulled = np.eye(len(shared)) - self._carry
-            variance = np.einsum("app->ap", self.covariance) + np.einsum(
+            variance = np.einsum("app->ap", self._covariance) + np.einsum(
                 "apq,apq->ap", pulled @ self._shared_covariance, pulled
             )
             own_share = 1 - self._own_precision * variance
@@ -55,37 +59,61 @@ class ArmRidge:
             for part, (size, share) in enumerate(((shared, shared_share), (own, own_share))):
                 self._lines[part] = _fit_line(
                     self._traits[part],
+                    self._starts[part],
                     self._lines[part],
                     size.ravel() ** 2 / self.noise,
                     np.maximum(share.ravel(), 0),
                 )
             self._factorise()
 
-    def uncertainty(self, features: Floats) -> Floats:
-        """The variance of each arm's own part at each row, (rows, arms)."""
-        covariances = self.covariance.astype(features.dtype)
-        parts = [np.einsum("np,np->n", features @ each, features) for each in covariances]
-        return np.asarray(self.noise * np.maximum(np.column_stack(parts), 0))
-
     def _factorise(self) -> None:
         shared, own = (
-            np.exp(-_log_variance(traits, line))
-            for traits, line in zip(self._traits, self._lines, strict=True)
+            np.exp(-_log_variance(*prior))
+            for prior in zip(self._traits, self._starts, self._lines, strict=True)
         )
         shared[0] = 1e-9
         self._shared_precision, self._own_precision = shared, own.reshape(len(self.grams), -1)
-        self.covariance = np.stack(
+        self._covariance = np.stack(
             [invert(g + np.diag(p)) for g, p in zip(self.grams, self._own_precision, strict=True)]
         )
-        self._carry = self.covariance * self._own_precision[:, None, :]
+        self._carry = self._covariance * self._own_precision[:, None, :]
         # The arms' own parts are eliminated, which leaves one small system for the shared part.
         pooled = (self.grams @ self._carry).sum(axis=0)
         self._shared_covariance = invert((pooled + pooled.T) / 2 + np.diag(shared))
 
     def _parts(self, products: Floats) -> tuple[Floats, Floats]:
         shared = self._shared_covariance @ (products[:, None, :] @ self._carry).sum(axis=0)[0]
-        own = self.covariance @ (products - self.grams @ shared)[:, :, None]
+        own = self._covariance @ (products - self.grams @ shared)[:, :, None]
         return shared, own[:, :, 0]
+
+
+class ArmFit:
+    """The regression of one target on a basis, with noisy rows given less weight."""
+
+    def __init__(
+        self, basis: Basis, codes: Ints, arm: Ints, arms: int, weight: Floats, target: Floats
+    ) -> None:
+        used = np.flatnonzero(weight)
+        rough = basis.simplest(16).features(codes)
+        weight = weight * _precisions(rough, target, used[:: 1 + len(used) // 10_000])
+        weight = weight / weight[used].mean()
+        self._mean = float(np.average(target, weights=weight))
+        root = np.sqrt(weight).astype(np.float32)
+        centred = (target - self._mean) * root
+        grams, products = np.zeros((arms, len(basis), len(basis))), np.zeros((arms, len(basis)))
+        for each in range(arms):
+            taken = used[arm[used] == each]
+            for rows in np.array_split(taken, 1 + len(taken) // 4096):
+                features = basis.features(codes[rows]) * root[rows, None]
+                grams[each] += features.T @ features
+                products[each] += centred[rows].astype(np.float32) @ features
+        ridge = ArmRidge(grams, basis.traits())
+        ridge.tune(products, float(centred @ centred))
+        self._weights = ridge.solve(products).T.astype(np.float32)
+
+    def predict(self, features: Floats) -> Floats:
+        """Arms by rows."""
+        return np.ascontiguousarray((features @ self._weights).T, dtype=float) + self._mean
 
 
 def invert(matrix: Floats) -> Floats:
@@ -98,17 +126,36 @@ def invert(matrix: Floats) -> Floats:
     return np.asarray(lower + np.tril(lower, -1).T)
 
 
-def _log_variance(traits: Floats, line: Floats) -> Floats:
-    """In units of the noise. Untuned, a coefficient needs about 150 rows to be half believed."""
-    return np.asarray(np.clip(traits @ line - 5, -20, 4))
+def _log_variance(traits: Floats, start: float, line: Floats) -> Floats:
+    """In units of the noise."""
+    return np.asarray(np.clip(start + traits @ line, -25, 4))
 
 
-def _fit_line(traits: Floats, line: Floats, size: Floats, share: Floats) -> Floats:
+def _fit_line(traits: Floats, start: float, line: Floats, size: Floats, share: Floats) -> Floats:
     """Newton steps on sum(share * log(v) + size / v) + |line|^2, which is convex."""
     for _ in range(3):
-        surprise = size * np.exp(-_log_variance(traits, line))
+        surprise = size * np.exp(-_log_variance(traits, start, line))
         slope = traits.T @ (share - surprise) + 2 * line
-        # The larger of the two curvatures damps steps that would overshoot.
-        curve = (traits.T * np.maximum(surprise, share)) @ traits + 2 * np.eye(len(line))
+        # The logarithmic mean of the two curvatures lands a lone coefficient on its optimum.
+        gap = np.log((surprise + 1e-3 * share + 1e-12) / (share + 1e-12))
+        bend = np.maximum(share * exprel(gap), 0.7 * share)
+        curve = (traits.T * bend) @ traits + 2 * np.eye(len(line))
         line = line - cho_solve(cho_factor(curve, check_finite=False), slope, check_finite=False)
     return line
+
+
+def _precisions(features: Floats, target: Floats, sample: Ints) -> Floats:
+    """A weight for each row, near 1, that falls with the noise in `target` at such rows.
+
+    Without these, a noisy corner of the data passes for evidence of a pattern.
+    """
+    x, y = features[sample].astype(float), target[sample]
+    inverse = invert(x.T @ x + np.diag(np.r_[1e-9, np.full(x.shape[1] - 1, 100.0)]))
+    squares = (y - x @ (inverse @ (y @ x))) ** 2
+    if not squares.any():
+        return np.ones(len(target))
+    squares, line = squares / squares.mean(), np.zeros(x.shape[1])
+    for _ in range(6):  # scoring steps of a gamma regression with a log link
+        excess = np.minimum(squares * np.exp(-np.clip(x @ line, -2, 2)), 40) - 1
+        line += 0.7 * inverse @ (excess @ x - 100 * line)
+    return np.asarray(np.exp(-np.clip(features @ line, -1.5, 2)))
