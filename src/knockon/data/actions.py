@@ -7,7 +7,7 @@ import polars as pl
 
 from knockon.arrays import Ints
 from knockon.data.bands import band_edges, cut
-from knockon.data.categories import folded, in_order, match_levels, meaning, positions
+from knockon.data.categories import in_order, match_levels, meaning, positions
 from knockon.data.columns import Value
 from knockon.data.limits import check_limit
 from knockon.data.roles import Roles
@@ -39,8 +39,8 @@ def read_actions(table: Table, roles: Roles, spellings: tuple[Value, ...]) -> Ac
     if roles.bands is not None:
         return _read_bands(table, roles, roles.bands)
     cells = table.labels(roles.action)
-    if cells.dtype == pl.String:
-        cells = cells.set((folded(cells) == "na").fill_null(False), None)
+    if cells.dtype == pl.String:  # a region may be called NA, but an action is not
+        cells = cells.set(cells.is_in(["NA", "Na", "na"]).fill_null(False), None)
     if roles.idle is None:
         table.refuse(roles.action, cells.is_null(), _BLANK)
     logged = in_order(cells)

@@ -24,7 +24,9 @@ def without_gaps(text: pl.Series, gaps: Sequence[str]) -> pl.Series:
 
 
 def folded(text: pl.Series) -> pl.Series:
-    return text.str.to_lowercase().str.replace_all("ß", "ss", literal=True)
+    """`fold`, for a whole column of tidy text."""
+    lower = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("ß", "ss", literal=True)
+    return lower.str.replace(r"(\pL)\.$", "${1}")
 
 
 def unify(text: pl.Series) -> pl.Series:
@@ -34,14 +36,21 @@ def unify(text: pl.Series) -> pl.Series:
     forms = forms.with_columns(form=form, key=folded(form))
     keys = forms["key"].unique()
     # Yes and no stay as they are written, so that rules and SQL use the table's own words.
-    if keys.is_in(list(TRUTH)).all() and (len(keys) > 2 or keys.is_in(["true", "false"]).any()):
-        return text.replace_strict(forms["given"], forms["key"].replace_strict(TRUTH), default=None)
+    if len(keys) < len(TRUTH) and _are_truths(set(keys)):
+        truths = forms["key"].replace_strict(TRUTH | {"1": True, "0": False})
+        return text.replace_strict(forms["given"], truths, default=None)
     if len(keys) == forms.height and (form == forms["given"]).all():
         return text
     forms = forms.with_columns(pl.col("count").sum().over("form"))
     forms = forms.sort("count", "form", descending=True)
     usual = forms.select(pl.col("form").first().over("key")).to_series()
     return text.replace_strict(forms["given"], usual, default=None)
+
+
+def _are_truths(keys: set[str]) -> bool:
+    if keys & {"true", "false"}:
+        return keys <= {*TRUTH, "1", "0"}
+    return len(keys) > 2 and keys <= {"yes", "y", "no", "n"}
 
 
 def meaning(value: Value) -> str | float:
@@ -63,10 +72,16 @@ def match_levels(values: Iterable[Value], levels: Sequence[Value]) -> list[Value
     exact = {str(level): level for level in levels}
     by_text = {fold(str(level)): level for level in levels}
     by_meaning = {meaning(level): level for level in levels}
-    return [
-        exact.get(str(value), by_text.get(fold(str(value)), by_meaning.get(meaning(value))))
-        for value in values
-    ]
+    two_way = by_meaning.keys() <= {0, 1}  # elsewhere, "N" and "F" are just letters
+
+    def match(value: Value) -> Value | None:
+        found = exact.get(str(value), by_text.get(fold(str(value))))
+        if found is None and (found := by_meaning.get(meaning(value))) is not None:
+            worded = any(isinstance(meaning(each), bool) for each in (value, found))
+            return None if worded and not two_way else found
+        return found
+
+    return list(map(match, values))
 
 
 def in_order(values: pl.Series) -> pl.Series:

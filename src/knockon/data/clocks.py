@@ -72,7 +72,9 @@ def _in_code(clock: Clock, code: str) -> Clock:
 
 def _calendar_clocks(times: pl.Series, within: Flags) -> list[Clock]:
     micros = times.cast(pl.Datetime("us")).cast(pl.Int64).to_numpy()
-    days = micros // _DAY
+    # Daylight saving can carry a fixed local time back and forth over midnight in UTC.
+    shifted = micros + _DAY // 12
+    days = (shifted if (shifted % _DAY < _DAY // 6).all() else micros) // _DAY
 
     def later(rows: Ints, by: Floats | Ints) -> pl.Series:
         moments = pl.Series(micros[rows] + by.astype(np.int64))
@@ -115,4 +117,5 @@ def _months(times: pl.Series, within: Flags) -> Clock:
 
     last = times.arg_max() or 0
     lateness = day > day[last] if steady and not at_end[last] else None
-    return Clock("month", months, advance, steady, lateness)
+    at_turn = bool((day <= 4).all() or (day >= 25).all())  # the first or last working day
+    return Clock("month", months, advance, steady or at_turn, lateness)

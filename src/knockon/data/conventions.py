@@ -43,16 +43,15 @@ class Conventions:
 
     def numbers(self, given: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The cells with their gaps as nulls, and the number in each, or null if it has none."""
-        whole = given.cast(pl.Int64, strict=False)
-        if whole.count() == given.count():
+        if (whole := _integers(given)) is not None:
             return given, whole
         text, readings = _number_readings(given, self._given.decimal)
         mark = next(iter(readings)) if len(readings) == 1 else self._choose_mark(text, readings)
         numbers = readings[mark]
         if numbers.count() == text.count():
-            if (whole := text.cast(pl.Int64, strict=False)).count() == text.count():
+            if (whole := _integers(text)) is not None:
                 return text, whole
-            if text.str.contains("[.,]").any():
+            if self.settled.decimal is None and text.str.contains("[.,]").any():
                 self.settle(decimal=mark)
         return text, narrow(numbers)
 
@@ -121,6 +120,15 @@ class Conventions:
 
     def _cell(self, column: pl.Series, row: int) -> str:
         return f'Column "{column.name}" has "{column[row]}" in {self._cells.where(row)}'
+
+
+def _integers(text: pl.Series) -> pl.Series | None:
+    """Plain whole numbers, exactly; a glance at the first cells spares most other columns."""
+    for part in (text.head(100), text):
+        whole = part.cast(pl.Int64, strict=False)
+        if whole.count() < part.count():
+            return None
+    return whole
 
 
 def _whole(text: pl.Series, readings: dict[Any, pl.Series]) -> dict[Any, pl.Series]:

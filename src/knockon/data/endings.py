@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from knockon.arrays import Flags, Ints
+from knockon.arrays import Flags, Floats, Ints
 from knockon.data.columns import Value
 from knockon.data.names import fold
 from knockon.errors import KnockonError
@@ -37,32 +37,39 @@ def check_cut_off(
 ) -> None:
     """Stop if histories break off after some action more often than chance allows.
 
-    This is a log-rank test of each action against the rest. Rows are compared only with those of
-    the same period and the same age, so practice may drift with either.
+    These are log-rank tests of each action: of whether it was the latest, and of its share of the
+    history so far, since an action may drive people away slowly. Rows are compared only with
+    those of the same period and the same age, so practice may drift with either.
     """
     early = period < period.max()
-    if not last[early].any():
+    stops = last[early]
+    if not stops.any():
         return
-    stops, action = last[early], action[early]
     _, group = np.unique(period[early] * (step.max() + 1.0) + step[early], return_inverse=True)
-    size, stopped = np.bincount(group), np.bincount(group, stops)
-    spread = stopped * (size - stopped) / np.maximum(size - 1, 1)
+    rows = np.arange(len(last))
+    first = np.maximum.accumulate(np.where(np.roll(last, 1), rows, 0))
     findings = []
-    for index in range(len(actions)):
+    for index, name in enumerate(actions):
         taken = action == index
-        share = np.bincount(group[taken], minlength=len(size)) / size
-        seen, expected = int(stops[taken].sum()), float(stopped @ share)
-        excess = abs(seen - expected)
-        # The second term, from Bernstein's inequality, allows for the skew of rare actions.
-        variance = spread @ (share * (1 - share)) + excess / 3
-        findings.append((excess / np.sqrt(variance + 1e-9), seen > expected, index, seen, expected))
-    tails = 2 * (len(actions) if len(actions) > 2 else 1)
-    strong = [each for each in findings if each[0] > -NormalDist().inv_cdf(_FALSE_ALARMS / tails)]
-    if strong:
-        _, _, index, seen, expected = max(strong, key=lambda each: (each[1], each[0]))
+        count = np.cumsum(taken)
+        share = (count - (count - taken)[first]) / (rows - first + 1)
+        findings.append((_log_rank(taken[early] * 1.0, stops, group), f'right after "{name}"'))
+        findings.append((_log_rank(share[early], stops, group), f'after much use of "{name}"'))
+    tails = 2 * len(findings) if len(actions) > 2 else len(findings)  # two actions mirror
+    if max(abs(score) for score, _ in findings) > -NormalDist().inv_cdf(_FALSE_ALARMS / tails):
         raise KnockonError(
-            f'`ends` is "cut-off", but stopping early depends on the action: {seen:,} histories '
-            f'stop right after "{actions[index]}", where chance would give {expected:,.0f}. If '
-            'those that stop early really ended, set `ends` to "dropout". Otherwise give a 0/1 '
-            "column that marks the true endings."
+            '`ends` is "cut-off", but stopping early depends on the action: histories stop '
+            f"{max(findings)[1]} more often than chance allows. If those that stop early really "
+            'ended, set `ends` to "dropout". Otherwise give a 0/1 column that marks the true '
+            "endings."
         )
+
+
+def _log_rank(exposure: Floats, stops: Flags, group: Ints) -> float:
+    """In standard errors, how much more exposed the rows that stop are than their groups."""
+    size, stopped = np.bincount(group), np.bincount(group, stops)
+    centred = exposure - (np.bincount(group, exposure) / size)[group]
+    weight = stopped * (size - stopped) / (size * np.maximum(size - 1, 1))
+    excess, variance = centred[stops].sum(), weight @ np.bincount(group, centred**2)
+    # The second term, from Bernstein's inequality, allows for the skew of rare actions.
+    return float(excess / np.sqrt(variance + abs(excess) / 3 + 1e-9))

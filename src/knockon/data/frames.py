@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from knockon.data.cells import Cells, under_headings
+from knockon.data.dates import plain_moments
 from knockon.data.limits import check_limit
 from knockon.errors import KnockonError
 
@@ -77,8 +78,9 @@ def _pandas_column(column: Any) -> pl.Series:
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(column.array.__arrow_array__())
     if getattr(dtype, "tz", None) is not None:
-        # The zone may be one that Polars cannot name; text carries each row's own offset.
-        return from_objects([None if t != t else t.isoformat() for t in column])
+        # pandas applies the zone, as it may be one that Polars cannot name.
+        local = plain_moments(_pandas_column(column.dt.tz_localize(None)))
+        return local if local.dtype == pl.Date else _pandas_column(column.dt.tz_convert(None))
     if dtype.kind in "Mm":
         return pl.Series(column.to_numpy().astype(f"{dtype.kind}8[us]"))
     if dtype.kind in "biuf" and type(dtype).__module__.startswith("numpy"):

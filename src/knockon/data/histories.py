@@ -7,6 +7,7 @@ import polars as pl
 
 from knockon.arrays import Ints
 from knockon.data.categories import folded, in_order, positions, unify
+from knockon.data.dates import Order
 from knockon.data.periods import Periods, find_periods
 from knockon.data.roles import Roles
 from knockon.data.tables import Table
@@ -31,8 +32,7 @@ def arrange_one_offs(table: Table, roles: Roles, content: list[pl.Series]) -> Hi
     ids = _read_ids(table, roles.id)[0] if roles.id else None
     keys = [column for column in (ids, *content) if column is not None]
     keys = [positions(key, in_order(key)) if key.dtype == pl.String else key for key in keys]
-    frame = pl.DataFrame({str(number): key for number, key in enumerate(keys)})
-    order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
+    order = _sorting(keys)
     if ids is None:
         return Histories(order, np.arange(table.height), [], None)
     return Histories(order, _number(ids)[order], [ids.gather(order)], None)
@@ -61,6 +61,11 @@ def arrange_histories(table: Table, roles: Roles, time: str) -> Histories:
     return histories
 
 
+def _sorting(keys: list[pl.Series]) -> Ints:
+    frame = pl.DataFrame({str(number): key for number, key in enumerate(keys)})
+    return frame.select(pl.arg_sort_by(frame.columns, maintain_order=True)).to_series().to_numpy()
+
+
 def _read_ids(table: Table, name: str) -> list[pl.Series]:
     """The ids with letter case ignored, and then, if that merged any, as they are."""
     given = table.frame.to_series(table.names.index(name))
@@ -85,15 +90,12 @@ def _number(ids: pl.Series) -> Ints:
     return ranks.cast(pl.Int64).to_numpy()
 
 
-def _read_times(table: Table, name: str) -> dict[str, pl.Series]:
+def _read_times(table: Table, name: str) -> dict[Order, pl.Series]:
     """The times, in each way that they can be read."""
-    text = table.text(name).head(1000) if table.frame[name].dtype == pl.String else None
-    if text is not None and text.str.contains(r"\d[-/]\d|\d\.\d+\.\d|[^\W\deE]").mean() > 0.5:  # type: ignore[operator]
-        readings = {str(key): times for key, times in table.date_readings(name, _TIME).items()}
-    elif table.frame[name].dtype in (pl.Date, pl.Datetime):
-        readings = {"": table.dates(name)}
+    if table.looks_like_dates(name):
+        readings = table.date_readings(name, _TIME)
     else:
-        readings = {"": table.numbers(name, _TIME)}
+        readings = {"ymd": table.numbers(name, _TIME)}
     times = next(iter(readings.values()))
     table.refuse(name, times.is_null(), "Every row needs a time.")
     if times.dtype.is_float():
@@ -106,7 +108,7 @@ def _arrange(table: Table, roles: Roles, times: pl.Series) -> Histories:
     choices = _read_ids(table, roles.id) if roles.id else [None]
     for ids in choices:
         entity = np.zeros(table.height, np.int64) if ids is None else _number(ids)
-        order = np.lexsort((moments, entity))
+        order = _sorting([pl.Series(entity), times])
         entity = entity[order]
         repeats = np.flatnonzero((np.diff(entity) == 0) & (np.diff(moments[order]) == 0))
         if not len(repeats):
@@ -129,13 +131,13 @@ def _arrange(table: Table, roles: Roles, times: pl.Series) -> Histories:
     )
 
 
-def _choose(table: Table, roles: Roles, time: str, arranged: dict[str, Histories]) -> Histories:
+def _choose(table: Table, roles: Roles, time: str, arranged: dict[Order, Histories]) -> Histories:
     """Pick between day-first and month-first times by their spacing, if that tells."""
     fits = {key: each.periods for key, each in arranged.items() if each.periods}
     flaws = {k: fit.missing.sum() + (fit.within & ~fit.follows).sum() for k, fit in fits.items()}
     best, second = sorted(fits, key=lambda key: (flaws[key], fits[key].clock.unit != "month"))[:2]
     if fits[best].is_even and flaws[second] > 2 * flaws[best]:
-        table.settle(best)  # type: ignore[arg-type]
+        table.settle(best)
         return arranged[best]
     alike = all(
         np.array_equal(arranged[key].order, arranged[best].order)

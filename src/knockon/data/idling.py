@@ -39,8 +39,9 @@ def fill_idle(log: Log, periods: Periods, actions: Actions) -> Log:
         f'{len(places):,} missing periods were filled with the action "{roles.idle}", a reward '
         "of 0 and the context of the row before."
     ]
+    if log.propensity is not None:
+        rows = pl.DataFrame([column for column in rows if column.name != roles.propensity])
     if roles.propensity is not None:
-        rows = rows.drop(roles.propensity, strict=False)
         notes.append(
             "The filled periods have no recorded propensity, so all propensities are estimated."
         )

@@ -41,9 +41,9 @@ def _copies(column: pl.Series, values: Floats) -> bool:
         return False
     if not np.array_equal(column.cast(pl.Float64).to_numpy(), values, equal_nan=True):
         return False
-    return _surprise(len(values), int((values > np.nanmedian(values)).sum() or 0)) > _SURPRISE or (
-        _surprise(len(values), int((values < np.nanmedian(values)).sum())) > _SURPRISE
-    )
+    middle = np.nanmedian(values)
+    unusual = int(max((values > middle).sum(), (values < middle).sum()))
+    return _surprise(len(values), unusual) > _SURPRISE
 
 
 def _relabels(column: pl.Series, actions: Actions, propensity: Floats | None) -> bool:

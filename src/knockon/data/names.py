@@ -1,5 +1,6 @@
 """Matching what the user typed to what a table calls things."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -11,8 +12,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The form in which two spellings of one name are equal."""
-    return tidy(text).casefold()
+    """The form in which two spellings of one name are equal: "Email." and "email"."""
+    return re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFKC", tidy(text)).casefold())
 
 
 def is_glob(name: str) -> bool:

@@ -7,6 +7,7 @@ import polars as pl
 
 from knockon.data.actions import read_actions
 from knockon.data.allowed import allowed_columns
+from knockon.data.cells import filled_rows
 from knockon.data.columns import Value
 from knockon.data.decisions import (
     describe,
@@ -21,11 +22,14 @@ from knockon.data.histories import Histories, arrange_histories, arrange_one_off
 from knockon.data.idling import fill_idle
 from knockon.data.leaks import check_leaks
 from knockon.data.log import Log
+from knockon.data.names import fold
 from knockon.data.naming import UNIFORM, check_roles, named_columns, spell_roles
 from knockon.data.periods import Periods
 from knockon.data.roles import Formats, Roles
 from knockon.data.tables import UNSTATED, Source, Table, read_table
 from knockon.errors import KnockonError
+
+_TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 def read_log(
@@ -42,8 +46,9 @@ def read_log(
     `fallback` is that policy's formats, used only for what this table leaves ambiguous.
     """
     check_roles(roles)
-    table = read_table(source, named_columns(roles), formats, fallback).without_blank_rows()
+    table = read_table(source, named_columns(roles), formats, fallback)
     roles = spell_roles(roles, table)
+    table, notes = _without_extras(table, roles)
     if not table.height:
         raise KnockonError("The table has a header but no rows.")
 
@@ -79,11 +84,22 @@ def read_log(
         ended=zeros == 0,
         propensity=None if propensity is None else propensity[order],
         allowed=None if allowed is None else allowed[order],
-        notes=histories.notes,
+        notes=notes + histories.notes,
     )
     if periods is not None:
         log = fill_idle(_in_time(log, table, histories, periods), periods, taken)
     return _described(_with_taken_actions(log))
+
+
+def _without_extras(table: Table, roles: Roles) -> tuple[Table, tuple[str, ...]]:
+    """Drop blank rows, and a spreadsheet's closing row of totals."""
+    table = table.keep(filled_rows(table.frame))
+    last = table.frame.row(-1, named=True) if table.height else {}
+    words = {name: fold(str(cell)).rstrip(":") for name, cell in last.items() if cell is not None}
+    if _TOTALS.isdisjoint(words.values()) or words.get(roles.action):
+        return table, ()
+    note = f"The totals in {table.where(table.height - 1)} were left out."
+    return table.keep(pl.int_range(table.height, eager=True) < table.height - 1), (note,)
 
 
 def _allowed_cells(table: Table, roles: Roles) -> list[pl.Series]:

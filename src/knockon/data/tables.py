@@ -14,10 +14,10 @@ from knockon.data.categories import (
     unify,
     without_gaps,
 )
-from knockon.data.cells import Cells, filled_rows
+from knockon.data.cells import Cells
 from knockon.data.columns import Column, Value
 from knockon.data.conventions import Conventions
-from knockon.data.dates import Order, plain_moments
+from knockon.data.dates import Order, parse_dates, plain_moments
 from knockon.data.files import read_file
 from knockon.data.frames import read_frame
 from knockon.data.limits import check_limit
@@ -77,8 +77,9 @@ class Table:
         """A row's place as the user sees it, such as "line 12"."""
         return self._cells.where(int(index))
 
-    def without_blank_rows(self) -> "Table":
-        return Table(self._cells.keep(filled_rows(self.frame)), self._conventions)
+    def keep(self, rows: pl.Series) -> "Table":
+        """Only the rows marked true, each still known by its place in the whole."""
+        return Table(self._cells.keep(rows), self._conventions)
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name."""
@@ -122,19 +123,18 @@ class Table:
         given = self._given(name)
         if given.dtype != pl.String:
             return given
+        if not (given.head(100).str.contains(r"\d").any() or given.str.contains(r"\d").any()):
+            return self._words(name)
         text, numbers = self._conventions.numbers(given)
         filled = text.count()
-        if not filled and (labels := self.labels(name)).count():
-            return labels
         if numbers.count() == filled:
             return numbers
         if numbers.count() > filled / 2:
             problem = f"The rest of the column is mostly numbers. {_AS_LABELS}"
             self.refuse(name, text.is_not_null() & numbers.is_null(), problem)
-        if any(dates.count() > filled / 2 for dates in self._conventions.dates(text).values()):
+        if self.looks_like_dates(name):
             return self.dates(name, _AS_LABELS)
-        truths = unify(text)
-        return truths if truths.dtype == pl.Boolean else self.labels(name)
+        return self._words(name)
 
     def numbers(self, name: str, advice: str = "") -> pl.Series:
         """A column that must be numbers, as Int64 or Float64. Yes and no are 1 and 0."""
@@ -142,7 +142,7 @@ class Table:
         if given.dtype.is_numeric() or given.dtype == pl.Boolean:
             return given.cast(pl.Int64) if given.dtype == pl.Boolean else given
         text, numbers = self._conventions.numbers(given.cast(pl.String))
-        if numbers.count() < text.count() and (numbers.is_in([0, 1]).all() or not numbers.count()):
+        if numbers.count() < text.count() and ((numbers == 0) | (numbers == 1)).all():
             truths = text.str.to_lowercase().replace_strict(TRUTH, default=None)
             numbers = numbers.zip_with(numbers.is_not_null(), truths.cast(numbers.dtype))
         problem = f"That is not a number{self._conventions.stated('decimal')}. {advice}"
@@ -155,6 +155,15 @@ class Table:
         numbers = self.numbers(name, advice)
         self.refuse(name, (numbers != 0) & (numbers != 1), advice)
         return numbers == 1
+
+    def looks_like_dates(self, name: str) -> bool:
+        """Whether most of a sample of the column's values are dates, in one order or another."""
+        given = self._given(name)
+        if given.dtype != pl.String:
+            return given.dtype.is_temporal()
+        sample = given.drop_nulls().gather_every(given.count() // 1000 + 1)
+        sample = without_gaps(sample, GAPS_AMONG_NUMBERS).drop_nulls()
+        return any(dates.count() > len(sample) / 2 for dates in parse_dates(sample, None).values())
 
     def dates(self, name: str, advice: str = "") -> pl.Series:
         """A column that must be dates, as Date or Datetime."""
@@ -205,6 +214,14 @@ class Table:
             dtype = pl.Date() if column.kind == "date" else pl.Datetime("us")
             values = self.dates(column.name).cast(dtype)
         return values.rename(column.name)
+
+    def _words(self, name: str) -> pl.Series:
+        """A column that is neither numbers nor dates: blank, true and false, or labels."""
+        given = self._given(name)
+        if unify(without_gaps(given.unique(), GAPS_AMONG_NUMBERS)).dtype == pl.Boolean:
+            return self.flags(name)
+        labels = self.labels(name)
+        return labels if labels.count() else labels.cast(pl.Int64)
 
     def _as_levels(self, name: str, levels: tuple[Value, ...]) -> pl.Series:
         dtype = pl.Series(levels).dtype if levels else pl.String()
