@@ -131,6 +131,12 @@ def test_a_frame_keeps_its_blank_rows():
     assert read_table(pl.DataFrame({"a": [1, None, 3]})).height == 3
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("cell", ["£", "€5 off", "°C"])
+def test_symbols_do_not_mislead_the_decoding(read, cell, encoding):
+    assert read(f"a,b\n1,{cell}\n2,{cell}\n".encode(encoding)).read("b")[0] == cell
+
+
 def test_one_column(read):
     assert read('spend\n1,5\n""\n2\n', ["spend"]).read("spend").to_list() == [1.5, None, 2]
 

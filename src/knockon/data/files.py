@@ -15,6 +15,7 @@ from knockon.data.limits import check_limit
 from knockon.errors import KnockonError
 
 _TYPES = "Knockon reads CSV, TSV, xlsx, Parquet and JSON Lines, plain or gzipped."
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SPLIT = "Use a part of it."
 
 
@@ -70,7 +71,9 @@ def _decode(data: bytes, label: str) -> str:
     """Text in which every line, the last too, ends in a line feed."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # A table is not prose, so how messy it looks says nothing: the first encoding that fits wins.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise KnockonError(f"{label} is damaged, or is not a table. {_TYPES}")
     if not text or text.isspace():
