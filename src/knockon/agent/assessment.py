@@ -11,17 +11,17 @@ from knockon.arrays import Flags, Floats, Ints
 from knockon.critic.design import make_design, value_basis
 from knockon.critic.evidence import Change, Check, Curves, Evidence, Objective, Trial, Verdict
 from knockon.critic.holdout import MOST_JUDGED_ROWS, cut_into_blocks, has_blocks, sample
-from knockon.critic.judge import Brief, Judgement, current_value
+from knockon.critic.judge import Brief, Judgement, current_value, judge
 from knockon.critic.outlook import check_look_ahead, curves, longer_looks
 from knockon.critic.overlap import FORCED, check_propensities, ratios
-from knockon.critic.practice import cross_fitted
+from knockon.critic.practice import LEAST_CHANCE, cross_fitted
 from knockon.critic.steps import Steps, in_blocks, make_steps
 from knockon.critic.valuation import Equations, Valuation, value_practice
 from knockon.critic.memory import memory_reach
 from knockon.improve.support import find_support
 from knockon.data.log import Log
 from knockon.improve.gaps import thin_regions
-from knockon.improve.models import KEEP, Cases
+from knockon.improve.models import KEEP, Cases, Model
 from knockon.improve.phrasing import phrase
 from knockon.intervals import Interval
 from knockon.learners.basis import Basis
@@ -54,17 +54,32 @@ def study_practice(
     studied: Steps, studied_chances: Floats, judged: Steps, chances: Floats, fixed: bool
 ) -> Study:
     """Find features and hidden effects on `studied`, for a critic that will work on `judged`."""
-    judged, check = check_propensities(judged, chances)
-    if judged.propensity is None:
-        studied = replace(studied, propensity=None)
-    else:
+    others = [] if studied is judged else [(studied, studied_chances)]
+    check = check_propensities(judged, chances, *others)
+    if check is not None and not check.passed:
+        studied, judged = (replace(each, propensity=None) for each in (studied, judged))
+    if judged.propensity is not None:
         fixed = bool(judged.propensity.min() >= FORCED)
-    # A policy that always acts is judged on the rows in which practice happened to agree.
-    basis = value_basis(studied, len(judged) * float((chances**2).sum(axis=1).mean()))
+    basis = value_basis(studied, len(judged))
     practice = value_practice(studied, make_design(studied, basis))
     reach = memory_reach(studied, practice.residuals(), studied_chances)
     cases = find_support(studied, studied_chances, basis)
     return Study(cases, practice, Brief(judged, basis, chances, fixed, reach), [check] if check else [])
+
+
+def judged_with(study: Study, model: Model, choice: Ints) -> tuple[Judgement, Ints]:
+    """Judge `choice` at the brief's rows. Also return the choices that are best for today alone."""
+    steps, chances = study.brief.steps, study.brief.chances
+    tried = chances >= LEAST_CHANCE
+    forecast = model.forecast(Cases(steps, chances, tried, np.zeros(len(steps), bool), np.ones(len(steps))))
+    # Learned values make good features. They cannot flatter: the critic fits its own weights.
+    advantage = forecast.advantage[np.arange(len(choice)), choice] * (choice != KEEP)
+    usual = study.practice.stages[len(study.practice.stages) // 2]
+    hints = np.c_[forecast.keep, advantage]
+    if not steps.tabular:
+        features = study.brief.basis.features(steps.codes)[:, 1:]
+        hints = np.c_[hints, features @ usual[1 : features.shape[1] + 1].astype(np.float32)]
+    return judge(study.brief, choice, hints), forecast.best_today
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +136,10 @@ def conclude(
     gain, checks, totals = Interval(0.0, 0.0, 0.0), [*found.checks, *(study.checks if study else ())], None
     if brief is not None and judgement is not None:
         gain, checks = judgement.gain, judgement.checks + checks
-        if log.follows.any() and not judgement.model_free and judgement.supported:
+        if log.follows.any() and judgement.supported:
             checks += _look_ahead(log, objective, choice, brief, judgement)
-            totals = _curves(objective, brief, judgement, found.best_today)
+            if not judgement.model_free:
+                totals = _curves(objective, brief, judgement, found.best_today)
     verdict: Verdict = "unproven" if gain.low <= 0 else "proven" if recorded else "promising"
     learned: Flags = np.zeros(len(choice), dtype=bool)
     if found.learned_from is not None:
@@ -186,9 +202,9 @@ def _look_ahead(
         steps = make_steps(log, looks[0])
         steps = steps.take(np.isin(steps.entity, brief.steps.entity))
         steps = replace(steps, propensity=None) if brief.steps.propensity is None else steps
-        basis = value_basis(steps, len(steps) / steps.arms)
+        basis = value_basis(steps, len(steps) // 4)
         design, chances = make_design(steps, basis), cross_fitted(steps, np.random.default_rng(0))[0]
         policy = Equations(steps, design, ratios(steps, chances, choice[steps.source]))
         practice = Equations(steps, design, np.ones(len(steps)))
         looks = [replace(looks[0], horizon=steps.horizon)]
-    return [check_look_ahead(judgement.gain.estimate, policy, practice, looks)]
+    return [check_look_ahead(judgement.policy.value - judgement.practice.value, policy, practice, looks)]

@@ -13,6 +13,7 @@ from knockon.agent.assessment import (
     apply,
     study_practice,
     conclude,
+    judged_with,
     practice_total,
     steps_of,
     too_small,
@@ -105,9 +106,10 @@ def evaluate(
 
         begin("Judging the policy")
         if (applied.choice != KEEP).any():
-            today = replace(study.cases, steps=replace(study.cases.steps, discount=0.0))
-            best_today = FittedQ(today, study.brief.basis).forecast(today).best_today
-            judgement = judge(study.brief, applied.choice[judged.source])
+            choice = applied.choice[judged.source]
+            model = FittedQ(study.cases.looking_ahead(), study.brief.basis)
+            model = model.following(lambda cases: applied.choice[cases.steps.source])
+            judgement, best_today = judged_with(study, model, choice)
             found = replace(found, judgement=judgement, best_today=best_today)
         begin("Gathering the evidence")
         current = practice_total(steps, study.brief.basis, rng)
@@ -141,7 +143,7 @@ def _read(
     codes = [column.name for column in used if column.kind == "category"]
     context = (*roles.context, *(column.name for column in used))
     roles = replace(roles, context=context, categorical=(*roles.categorical, *codes))
-    log = read_log(table, roles, formats, actions=policy.actions)
+    log = read_log(table, roles, formats, actions=policy.actions, fallback=policy.formats)
     absent = tuple(action for action in policy.actions if action not in log.actions)
     mask = None if log.allowed is None else np.pad(log.allowed, ((0, 0), (0, len(absent))), constant_values=True)
     return replace(log, actions=log.actions + absent, allowed=mask), policy

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from knockon.agent.assessment import Findings, apply, conclude, practice_total, steps_of, study_practice, too_small
+from knockon.agent.assessment import Findings, apply, conclude, judged_with, practice_total, steps_of, study_practice, too_small
 from knockon.agent.options import make_objective, make_roles, whole
 from knockon.agent.result import Result
 from knockon.critic.design import make_design, value_basis
@@ -35,7 +35,7 @@ from knockon.progress import progress
 
 MOST_RULES = 50
 TOLERABLE_LOSS = 0.01  # as a share of what practice earns
-ASSURANCE = 0.8  # standard errors by which a new policy must clear that loss
+ASSURANCE = 1.3  # standard errors by which a new policy must clear that loss
 
 
 def learn(
@@ -145,11 +145,7 @@ def _learn(
         return current, replace(kept, notes=[note])
 
     begin("Judging on held-out rows")
-    choice, open_ = applied.choice[judged.source], judged.allowed & (chances >= 0.01)
-    forecast = proposal.model.forecast(Cases(judged, chances, open_, ~open_.any(axis=1), np.ones(len(judged))))
-    # The learned values make good features: the critic fits its own weights to them.
-    hints = np.column_stack([forecast.keep, forecast.advantage[np.arange(len(choice)), choice] * (choice != KEEP)])
-    judgement = judge(brief, choice, hints)
+    judgement, best_today = judged_with(study, proposal.model, applied.choice[judged.source])
     if _risky(proposal, judgement, judged, current):
         note = (
             "The best policy found was not clearly safe on held-out rows, where its gain was "
@@ -157,7 +153,7 @@ def _learn(
         )
         failed = [check for check in judgement.checks if not check.passed]
         return current, replace(kept, notes=[note], checks=failed)
-    return current, replace(kept, applied=applied, judgement=judgement, best_today=forecast.best_today)
+    return current, replace(kept, applied=applied, judgement=judgement, best_today=best_today)
 
 
 def _risky(proposal: Proposal, judgement: Judgement, judged: Steps, current: Interval) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from knockon.arrays import Floats, Ints
+from knockon.critic.holdout import has_blocks
 from knockon.critic.practice import recurring
 from knockon.critic.steps import MOST_CELLS, Steps
 from knockon.learners.basis import Basis, box_basis, smooth_basis
@@ -91,29 +92,37 @@ def outcomes(steps: Steps) -> Floats:
     return np.column_stack(columns)
 
 
-def value_basis(steps: Steps, rows: float) -> Basis:
+def value_basis(steps: Steps, rows: int) -> Basis:
     """Features found on `steps`, as many as a fit to `rows` rows can bear."""
-    size = int(np.clip(rows / 25, 3, 110))
-    if steps.cell is not None and steps.cell.max() > size:
-        size = min(size, 12)  # the cells' indicators do the work
+    size = int(np.clip(rows / steps.arms / 20, 3, 100))
     targets = outcomes(steps)
     basis = smooth_basis(steps.codes, steps.scales, targets, steps.action, size)
     some = slice(None, None, 1 + len(steps) // TREE_ROWS)
     codes, features = steps.codes[some], basis.features(steps.codes[some], np.float64)
     gram = features.T @ features + np.eye(len(basis))
     left = targets[some] - features @ np.linalg.solve(gram, features.T @ targets[some])
-    return basis + box_basis(boosted_boxes(codes, steps.scales, left, size // 3)[0])
+    return basis + box_basis(boosted_boxes(codes, steps.scales, left, size // 4 + 3)[0])
 
 
 def make_design(steps: Steps, basis: Basis, extra: Floats | None = None) -> Design:
+    cell = recurring(steps)
+    plain = cell is None or (cell is steps.cell and not steps.tabular)
+    if plain and steps.last.any() and not has_blocks(steps):
+        # Toward a fixed end, a level for each age keeps errors from building up over the periods.
+        rows = np.arange(len(steps))
+        age = rows - np.maximum.accumulate(rows * steps.first)
+        for key in (age, age + (age.max() + 1) * (0 if cell is None else cell)):
+            cell = key if 50 * np.count_nonzero(np.bincount(key)) <= len(steps) else cell
+    if cell is not None:
+        _, cell, counts = np.unique(cell, return_inverse=True, return_counts=True)
+        if len(counts) > min(MOST_CELLS, len(steps) / 2):
+            cell = None
+    if cell is not None and steps.tabular:  # more features could only single out odd cells
+        return Design(np.ones((len(steps), 1)), cell)
     dense = basis.features(steps.codes, np.float64)
     if extra is not None:
         spread = extra.std(axis=0)
         varied = spread > 1e-9 * np.abs(extra).max(axis=0)
-        dense = np.hstack([dense, (extra - extra.mean(axis=0))[:, varied] / spread[varied]])
-    cell = recurring(steps)
-    if cell is not None:
-        _, cell, counts = np.unique(cell, return_inverse=True, return_counts=True)
-        if len(counts) > min(MOST_CELLS, len(steps) / 3):
-            cell = None
+        scaled = (extra - extra.mean(axis=0))[:, varied] / spread[varied]
+        dense = np.hstack([dense, scaled.clip(-6, 6)])
     return Design(dense, cell)

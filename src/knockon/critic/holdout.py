@@ -7,7 +7,6 @@ import numpy as np
 from knockon.arrays import Flags, Floats
 from knockon.critic.steps import Steps
 
-ENOUGH_ROWS = 50_000  # to learn from; past this, the critic's share grows from a third to a half
 MOST_LEARNING_ROWS = 400_000
 MOST_JUDGED_ROWS = 1_000_000
 
@@ -40,9 +39,7 @@ def sample(steps: Steps, most: int, rng: np.random.Generator) -> Steps:
 def split(steps: Steps, rng: np.random.Generator) -> tuple[Steps, Steps]:
     """Return the rows to learn from, and the rows to judge on."""
     lot = lots(steps, rng)
-    share = np.clip(ENOUGH_ROWS / len(steps), 1 / 2, 2 / 3)
-    if steps.cell is not None and len(steps) < 1000 * steps.cell.max() > 100_000:
-        share = 3 / 4  # a large table is hungry for rows
+    share = 3 / 4 if steps.tabular else 1 / 2  # a large table is hungry for rows
     learning = lot < min(share, MOST_LEARNING_ROWS / len(steps))
     judged = ~learning & (1 - lot < MOST_JUDGED_ROWS / len(steps))
     # Neighbouring rows of one entity share their luck, so a gap is left around judged blocks.

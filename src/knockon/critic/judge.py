@@ -10,7 +10,9 @@ from knockon.critic.design import make_design
 from knockon.critic.evidence import Check
 from knockon.critic.holdout import has_blocks
 from knockon.critic.observed import longest_window, most_lags, observed_gain
-from knockon.critic.overlap import ratios, untried
+from knockon.critic.overlap import drifting, ratios, unsteered, untried
+from knockon.critic.pooled import pooled_gain
+from knockon.critic.practice import recurring
 from knockon.critic.steps import Steps
 from knockon.critic.valuation import Equations, Estimate, Valuation, compare, value_practice
 from knockon.intervals import Interval
@@ -42,12 +44,17 @@ class Judgement:
     practice: Valuation
 
 
-def judge(brief: Brief, choice: Ints, hints: Floats | None = None) -> Judgement:
-    """`hints` are extra features, such as values learned elsewhere; they need not be right."""
+def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
+    """`hints` are features learned elsewhere, such as values; they need not be right."""
     steps, ratio = brief.steps, ratios(brief.steps, brief.chances, choice)
     advised = np.flatnonzero(np.bincount(choice + 1) >= 30)[:12] - 1
-    extra = [choice == each for each in advised[1:]] + ([] if hints is None else list(hints.T))
-    design = make_design(steps, brief.basis, np.column_stack(extra).astype(float) if extra else None)
+    extra = [choice == each for each in advised[1:]] + list(hints.T)
+    # Each feature adds a little bias, so they are rationed by the rows that match the policy.
+    basis = brief.basis.simplest(int(np.clip(ratio.sum() ** 2 / (ratio @ ratio + 1) / 100, 2, 60)))
+    design = make_design(steps, basis, np.column_stack(extra).astype(float))
+    if design.cell is not None:  # within a cell, the share that really matched beats any propensity
+        mean = np.bincount(design.cell, ratio) / np.bincount(design.cell)
+        ratio = ratio / np.maximum(mean, 1e-9)[design.cell]
     policy, practice = compare(
         Equations(steps, design, ratio),
         Equations(steps, design, np.ones(len(steps))),
@@ -66,19 +73,25 @@ def judge(brief: Brief, choice: Ints, hints: Floats | None = None) -> Judgement:
             gain = observed if window == longest else observed_gain(policy, practice, window)
             guess = corrected
 
+    if not model_free and recurring(steps) is None:
+        pooled = pooled_gain(steps, brief.basis, choice, unsteered(steps, brief.chances))
+        sharper = pooled is not None and pooled.error(steps)[0] < 0.85 * gain.error(steps)[0]
+        if pooled is not None and sharper and not _differ(steps, gain, pooled, 0.02):
+            gain = guess = pooled
     interval = gain.interval(steps)
     occupancy = np.abs(policy.occupancy())
     unknown = float(occupancy @ untried(steps, brief.chances, choice, brief.fixed) / occupancy.sum())
     weights = occupancy * ratio
     matches = float(weights.sum() ** 2 / (weights @ weights + 1e-300))
-    if matches < LEAST_MATCHES:
+    drift = drifting(policy, practice)
+    if matches < LEAST_MATCHES or drift:
         unknown = 1.0
     # Where the log is silent, an action could be worth anything in the range of what was seen.
     residuals = practice.residuals()[steps.weight > 0]
     stake = max(np.ptp(np.quantile(residuals, [0.01, 0.99])), np.ptp(np.quantile(steps.reward, [0.01, 0.99])), steps.reward.std())
     margin = float(unknown * np.abs(practice.occupancy()).sum() * stake)
     interval = Interval(interval.estimate, interval.low - margin, interval.high + margin)
-    checks.insert(0, _overlap_check(unknown, matches))
+    checks.insert(0, _overlap_check(unknown, matches, [steps.scales[c].column.name for c in drift]))
     if interval.low > 0:
         checks.append(_sensitivity(policy, practice, interval))
     return Judgement(interval, model_free, checks, guess, unknown < 0.1, policy, practice)
@@ -97,11 +110,11 @@ def current_value(steps: Steps, basis: Basis) -> Interval:
     return Estimate(float(totals.mean()), np.zeros(len(steps)), start).interval(steps)
 
 
-def _differ(steps: Steps, one: Estimate, other: Estimate) -> bool:
+def _differ(steps: Steps, one: Estimate, other: Estimate, chance: float = FALSE_ALARMS) -> bool:
     gap = one - other
     error, freedom = gap.error(steps)
     rounding = 1e-6 * float(np.abs(steps.reward).max())
-    return bool(abs(gap.value) > stdtrit(freedom, 1 - FALSE_ALARMS / 2) * error + rounding)
+    return bool(abs(gap.value) > stdtrit(freedom, 1 - chance / 2) * error + rounding)
 
 
 def _memory_check(reach: int, disagree: bool) -> Check:
@@ -120,8 +133,10 @@ def _memory_check(reach: int, disagree: bool) -> Check:
     return Check("Hidden effects", False, finding)
 
 
-def _overlap_check(unknown: float, matches: float) -> Check:
-    if matches < LEAST_MATCHES:
+def _overlap_check(unknown: float, matches: float, drift: list[str]) -> Check:
+    if drift:
+        finding = f"The policy drives '{drift[0]}' beyond the log, which cannot say what happens there."
+    elif matches < LEAST_MATCHES:
         finding = "Practice hardly ever did what the policy would, so the log cannot judge it."
     elif unknown >= 0.005:
         finding = (
@@ -130,7 +145,7 @@ def _overlap_check(unknown: float, matches: float) -> Check:
         )
     else:
         finding = f"Practice did what the policy would in the equivalent of {matches:,.0f} rows."
-    return Check("Overlap", matches >= LEAST_MATCHES and unknown < 0.005, finding)
+    return Check("Overlap", unknown < 0.005, finding)
 
 
 def _sensitivity(policy: Valuation, practice: Valuation, gain: Interval) -> Check:

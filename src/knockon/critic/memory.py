@@ -1,9 +1,9 @@
 """Is the context enough? If so, earlier actions say nothing of how a row departs from its forecast."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
-from knockon.arrays import Floats
+from knockon.arrays import Floats, Ints
 from knockon.critic.steps import Steps
 
 MOST_LAGS = 24
@@ -33,22 +33,25 @@ def memory_reach(steps: Steps, residuals: Floats, chances: Floats) -> int:
     if left.std() <= 1e-6 * np.abs(steps.reward).max():
         return 0
     bound = 6 * left.std()
-    left, surprise = left.clip(-bound, bound).astype(np.float32), surprise.astype(np.float32)
+    left, surprise = (left.clip(-bound, bound) / bound).astype(np.float32), surprise.astype(np.float32)
 
+    units = np.flatnonzero(np.r_[True, steps.unit[1:] != steps.unit[:-1]])
     reach, earlier = 0, np.zeros_like(surprise)
     for lag in range(1, lags + 1):
-        lagged = surprise[:, :-lag] * (room[:-lag] >= lag)
-        earlier[:, lag:] += lagged
+        lagged = np.roll(surprise * (room >= lag), lag, axis=1)
+        earlier += lagged
         # Short lags are likelier, so they get more of the allowance for false alarms.
         share = FALSE_ALARMS / (2 * len(common)) / (lag + 1) / np.log(lags + 2)
-        if _stands_out(lagged, left[lag:], share):
+        if _stands_out(lagged * left, units, share):
             reach = lag
-        elif not reach and lag in (2, 4, 8, 16, lags) and _stands_out(earlier, left, FALSE_ALARMS / 10 / len(common)):
+        elif not reach and lag in (2, 4, 8, 16, lags) and _stands_out(earlier * left, units, FALSE_ALARMS / 10 / len(common)):
             reach = lag
     return reach
 
 
-def _stands_out(predictors: Floats, residuals: Floats, chance: float) -> bool:
-    terms = predictors * residuals
-    spread = np.sqrt(np.einsum("an,an->a", terms, terms))
-    return bool((np.abs(terms.sum(axis=1)) > -ndtri(chance / 2) * spread + 1e-30).any())
+def _stands_out(terms: Floats, units: Ints, chance: float) -> bool:
+    """Whether any row of `terms` sums to more than chance allows, with units or rows as draws."""
+    sums = np.add.reduceat(terms, units, axis=1).astype(float)
+    variance = np.maximum(np.einsum("an,an->a", terms, terms), sums.var(axis=1) * len(units))
+    bound = -stdtrit(max(len(units) - 1, 30), chance / 2)
+    return bool((np.abs(sums.sum(axis=1)) > bound * np.sqrt(variance) + 1e-30).any())

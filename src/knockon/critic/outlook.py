@@ -3,6 +3,7 @@
 import numpy as np
 
 from knockon.critic.evidence import Check, Curves, Objective
+from knockon.critic.overlap import drifting
 from knockon.critic.steps import Steps
 from knockon.critic.valuation import Equations, compare
 
@@ -44,13 +45,21 @@ def longer_looks(objective: Objective) -> list[Objective]:
 def check_look_ahead(
     gain: float, policy: Equations, practice: Equations, looks: list[Objective]
 ) -> Check:
+    steps = policy.steps
     for look in looks:
         mine, usual = compare(policy, practice, look.discount, look.horizon)
-        if (mine.value - usual.value) * gain < 0:
-            where = f"over {look.horizon} periods" if look.horizon else f"at discount {look.discount:g}"
+        where = f"over {look.horizon} periods" if look.horizon else f"at discount {look.discount:g}"
+        longer = mine.estimate() - usual.estimate()
+        if drift := drifting(mine, usual):
             finding = (
-                f"The gain changes sign at a longer look-ahead: {where} it is estimated at "
-                f"{mine.value - usual.value:,.3g}. Make sure that the look-ahead is the one you mean."
+                f"The gain may change sign at a longer look-ahead: {where} the policy drives "
+                f"'{steps.scales[min(drift)].column.name}' beyond anything in the log."
             )
-            return Check("Look-ahead", False, finding)
-    return Check("Look-ahead", True, "The gain keeps its sign at a longer look-ahead.")
+        elif not mine.stable():
+            return Check("Look-ahead", True, f"The log is too short to tell the gain {where}.")
+        elif longer.value * gain < 0 and abs(longer.value) > longer.error(steps)[0]:
+            finding = f"The gain changes sign at a longer look-ahead: {where} it is {longer.interval(steps)}."
+        else:
+            continue
+        return Check("Look-ahead", False, f"{finding} Make sure of how far ahead you mean to look.")
+    return Check("Look-ahead", True, "Looking further ahead does not reverse the gain.")

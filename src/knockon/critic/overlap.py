@@ -1,13 +1,12 @@
 """Can the log speak for a policy? Its weights on the rows, and the checks on them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from knockon.arrays import Flags, Floats, Ints
 from knockon.critic.evidence import Check
 from knockon.critic.practice import LEAST_CHANCE
 from knockon.critic.steps import Steps
+from knockon.critic.valuation import Valuation
 
 FORCED = 0.999  # a recorded propensity this high means that nothing else could have been done
 
@@ -20,6 +19,15 @@ def ratios(steps: Steps, chances: Floats, choice: Ints) -> Floats:
     return np.where(choice < 0, 1.0, (choice == steps.action) / chance)
 
 
+def unsteered(steps: Steps, chances: Floats) -> Floats:
+    """Row weights that undo whatever steered practice beyond the context, if the record shows any."""
+    if steps.propensity is not None:
+        beyond = (chances[np.arange(len(steps)), steps.action] + 1e-4) / steps.propensity
+        if np.log(beyond).mean() < -0.005:
+            return np.asarray(beyond.clip(0.02, 50))
+    return np.ones(len(steps))
+
+
 def untried(steps: Steps, chances: Floats, choice: Ints, fixed: bool) -> Flags:
     """Rows at which the policy chooses what practice would never have done."""
     departs = (choice >= 0) & (choice != steps.action)
@@ -29,29 +37,52 @@ def untried(steps: Steps, chances: Floats, choice: Ints, fixed: bool) -> Flags:
     return np.asarray(departs & (fixed | (chances[np.arange(len(steps)), choice] < LEAST_CHANCE / 4)))
 
 
-def check_propensities(steps: Steps, chances: Floats) -> tuple[Steps, Check | None]:
-    """Drop recorded propensities that the actions contradict. `chances` must not have seen them.
+def drifting(policy: Valuation, practice: Valuation) -> dict[int, bool]:
+    """Columns that the policy pushes out of the log's range, and whether upward.
+
+    A column that stays in range must go down as much as up, in the long run.
+    """
+    steps, found = policy.equations.steps, {}
+    if not steps.sequential:
+        return {}
+    flows = [np.maximum(v.occupancy(), 0) * v.equations.ratio for v in (policy, practice)]
+    for column, scale in enumerate(steps.scales[: steps.context]):
+        if not scale.ordered or scale.size < 8:
+            continue
+        value = np.r_[scale.centres, np.nan][steps.codes[:, column]]
+        rise = np.nan_to_num(np.roll(value, -1) - value) * steps.follows
+        mine, usual = (policy.discount * flow @ rise for flow in flows)
+        span, travel = np.ptp(scale.centres), flows[0] @ np.abs(rise)
+        # A clock drifts under practice too, and that is no fault of the policy's.
+        if abs(mine) > max(1.5 * span, 0.3 * travel, 2 * abs(usual)):
+            found[column] = bool(mine > 0)
+    return found
+
+
+def check_propensities(steps: Steps, chances: Floats, *others: tuple[Steps, Floats]) -> Check | None:
+    """Test recorded propensities against the actions. `chances` must not have seen `steps`.
 
     If the record is right, no model can foresee the actions better than it does, and weighting an
     action's rows by it gives back all the rows in which that action was possible.
     """
     if steps.propensity is None:
-        return steps, None
-    taken = chances[np.arange(len(steps)), steps.action]
-    edge = np.log((taken + 1e-4) / steps.propensity)
+        return None
+    edge = np.log((chances[np.arange(len(steps)), steps.action] + 1e-4) / steps.propensity)
     wrong = edge.mean() > 0.002 + 3.5 * edge.std() / len(edge) ** 0.5
-    free = steps.propensity < FORCED
-    for action in np.flatnonzero(chances[free].sum(axis=0) >= 200):
+    parts = [(each.action, np.asarray(each.propensity), c) for each, c in ((steps, chances), *others)]
+    taken, recorded, chances = (np.concatenate(part) for part in zip(*parts, strict=True))
+    free = recorded < FORCED
+    for action in np.flatnonzero(chances[free].sum(axis=0) >= 200) if not steps.tabular else ():
         expected = chances[free, action]
-        excess = (steps.action[free] == action) * expected / steps.propensity[free] - expected
-        error = excess.std() / len(excess) ** 0.5
+        excess = (taken[free] == action) * expected / recorded[free] - expected
         # Too few is also what a model leaking chance to closed actions would show: allow for it.
         leak = 0.02 if excess.mean() > 0 else 0.1
+        error = excess.std() / len(excess) ** 0.5
         wrong |= abs(excess.mean()) > 3.5 * error + leak * expected.mean()
     if not wrong:
-        return steps, Check("Propensities", True, "The recorded propensities fit the actions taken.")
+        return Check("Propensities", True, "The recorded propensities fit the actions taken.")
     finding = (
         "The recorded propensities do not fit the actions taken, so estimated ones were used. "
         "Each row should hold the probability of the action that was taken in it."
     )
-    return replace(steps, propensity=None), Check("Propensities", False, finding)
+    return Check("Propensities", False, finding)

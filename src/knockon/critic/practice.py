@@ -38,8 +38,8 @@ class Practice:
 
 
 def recurring(steps: Steps) -> Ints | None:
-    """The whole context if it recurs, or else the category with too many levels for a basis."""
-    if steps.cell is not None:
+    """The whole context if it recurs often enough, or else the category with too many levels for a basis."""
+    if steps.cell is not None and (steps.tabular or steps.cell.max() < 100):
         return steps.cell
     sizes = [0 if scale.ordered else len(scale.levels) for scale in steps.scales]
     if max(sizes, default=0) <= OWN_LEVELS:

@@ -27,6 +27,7 @@ class Steps:
     codes: Ints
     source: Ints  # the row of the log
     cell: Ints | None  # the row's distinct context, if there are few enough for a table
+    tabular: bool  # those contexts are many, and more like names than combinations of a few values
     action: Ints
     allowed: Flags
     reward: Floats
@@ -36,6 +37,7 @@ class Steps:
     first: Flags  # totals start here
     follows: Flags  # the next row is the next state
     ended: Flags
+    last: Flags  # the context shows that the entity must end here
     weight: Floats  # 0 where nobody knows what came next
     unit: Ints  # rows of different units count as independent
 
@@ -123,6 +125,7 @@ def make_steps(log: Log, objective: Objective) -> Steps:
         codes=_within_evidence(encoded, keep & (weight > 0.01)),
         source=np.arange(len(ended)),
         cell=cell,
+        tabular=cell is not None and 100 <= cell.max() < 2 * max(s.size for s, _ in encoded[: len(log.columns)]),
         action=log.action.astype(np.int64),
         allowed=allowed,
         reward=-log.reward if objective.minimize else log.reward,
@@ -132,6 +135,7 @@ def make_steps(log: Log, objective: Objective) -> Steps:
         first=log.step == 0,
         follows=follows,
         ended=ended,
+        last=_sure_endings(encoded, follows & keep, ended & keep),
         weight=weight,
         unit=unit,
     )
@@ -154,10 +158,20 @@ def _cells(encoded: list[tuple[Scale, Ints]], rows: int) -> Ints | None:
     for scale, codes in encoded:
         key = cell * scale.size + codes
         seen = np.bincount(key) > 0
-        if seen.sum() > min(MOST_CELLS, rows / 5):
+        if not scale.exact or seen.sum() > min(MOST_CELLS, rows / 5):
             return None
         cell = (np.cumsum(seen) - 1)[key]
     return cell
+
+
+def _sure_endings(encoded: list[tuple[Scale, Ints]], follows: Flags, ended: Flags) -> Flags:
+    """Rows with a value after which every entity ends, such as a contract's last month."""
+    sure = np.zeros(len(ended), dtype=bool)
+    chance = np.clip(ended.mean(), 1e-9, 1 - 1e-9)
+    for scale, codes in encoded if follows.any() and ended.any() else ():
+        endings, moves = (np.bincount(codes[each], minlength=scale.size) for each in (ended, follows))
+        sure |= ((moves == 0) & (chance**endings < 1e-6))[codes]
+    return sure
 
 
 def _seen_share(log: Log, follows: Flags, ended: Flags) -> Floats:

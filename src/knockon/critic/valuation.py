@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lu_factor, lu_solve
 from scipy.special import stdtrit
 
 from knockon.arrays import Floats, Ints
+from knockon.critic.bellman import Solved, solve_bellman
 from knockon.critic.design import Design
 from knockon.critic.steps import Steps
 from knockon.intervals import Interval
@@ -33,24 +33,24 @@ class Estimate:
     value: float
     noise: Floats  # from what followed the row
     start: Floats  # from which entities happened to be logged
+    doubt: float = 0.0  # the variance of any further error
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value + other.value, self.noise + other.noise, self.start + other.start)
+        return Estimate(self.value + other.value, self.noise + other.noise, self.start + other.start, self.doubt + other.doubt)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return self + Estimate(-other.value, -other.noise, -other.start)
+        return self + Estimate(-other.value, -other.noise, -other.start, other.doubt)
 
     def error(self, steps: Steps) -> tuple[float, float]:
         """The standard error, and its degrees of freedom."""
         variance, freedom = _clustered(steps.entity, self.noise + self.start)
-        if np.array_equal(steps.unit, steps.entity):
-            return variance**0.5, freedom
-        # Blocks miss lasting differences between entities, and a few entities say little.
-        within, block_freedom = _clustered(steps.unit, self.noise)
-        within += _clustered(steps.entity, self.start)[0]
-        if variance > within and steps.first.sum() >= 8:
-            return variance**0.5, freedom
-        return within**0.5, block_freedom
+        if not np.array_equal(steps.unit, steps.entity):
+            # Blocks miss lasting differences between entities, and a few entities say little.
+            within, block_freedom = _clustered(steps.unit, self.noise)
+            within += _clustered(steps.entity, self.start)[0]
+            if within > variance or steps.first.sum() < 8:
+                variance, freedom = within, block_freedom
+        return (variance + self.doubt) ** 0.5, freedom
 
     def interval(self, steps: Steps) -> Interval:
         error, freedom = self.error(steps)
@@ -79,56 +79,35 @@ class Equations:
         self.starts = design.sums(steps.first / steps.first.sum())
         gram = design.products(self.weight, 0)
         self.moves = design.products(self.weight * steps.follows, 1)
+        # A cell's indicator is held back by one row of the cell's own weight.
+        sizes = design.sums(self.weight**2) / np.maximum(design.sums(self.weight), 1e-9)
+        scale = np.r_[1e-9, np.ones(design.dense.shape[1] - 1), np.maximum(sizes[design.dense.shape[1] :], 1)]
         # Where a policy leaves the evidence, the fitted dynamics can explode: damp them.
         for ridge in RIDGE * 8.0 ** np.arange(9):
-            self.ridge = np.r_[1e-9, np.full(design.width - 1, ridge)]
-            self.gram = gram + np.diag(self.ridge)
-            self.inverse = invert(self.gram)
-            if not steps.sequential or self._growth() < 1.0005:
+            self.ridge = ridge * scale
+            self.inverse = invert(gram + np.diag(self.ridge))
+            self.rough = self.solve(steps.discount, steps.horizon, None)
+            if self.rough.stable():
                 break
-
-    def _growth(self) -> float:
-        """The factor by which the fitted dynamics multiply a value function, period on period."""
-        vector, growth = np.cos(np.arange(self.design.width)), []
-        for _ in range(60):
-            vector = self.inverse @ (self.moves @ vector)
-            growth.append(np.sqrt(abs(vector @ self.gram @ vector)) + 1e-300)
-            vector /= growth[-1]
-        return float(np.exp(np.log(growth[30:]).mean()))
 
     def solve(self, discount: float, horizon: int | None, toward: "Valuation | None") -> "Valuation":
         """Where rows are few, values are drawn `toward` another valuation of the same look-ahead."""
-        pull = np.zeros((horizon or 1, 1)) if toward is None else toward.stages * self.ridge
-        if horizon is None:
-            system = lu_factor(self.gram - min(discount, 1 - 1e-9) * self.moves)
-            stages = lu_solve(system, self.rewards + pull[0])[None]
-            visits = lu_solve(system, self.starts, trans=1)[None]
-            return Valuation(self, discount, stages, stages, visits)
-        values, flows = [np.zeros(self.design.width)], [self.inverse @ self.starts]
-        for left in range(horizon):
-            ahead = discount * (self.moves @ values[-1])
-            values.append(self.inverse @ (self.rewards + pull[-1 - left] + ahead))
-            flows.append(discount * (self.inverse @ (flows[-1] @ self.moves)))
-        stages = np.array(values[::-1])
-        return Valuation(self, discount, stages[:-1], stages[1:], np.array(flows[:-1]))
+        rewards = self.rewards if toward is None else self.rewards + toward.stages * self.ridge
+        solved = solve_bellman(self.inverse, self.moves, rewards, self.starts, discount, horizon)
+        return Valuation(solved.stages, solved.later, solved.visits, self, discount)
 
     @cached_property
     def inflation(self) -> Floats:
-        """Turns a fitted row's residual into the one it would have had if left out."""
+        """Makes up for the pull of each row on its own fit, which shrinks its residual."""
         rows, leverage = np.flatnonzero(self.weight), np.zeros(len(self.weight))
         leverage[rows] = self.weight[rows] * self.design.quadratic(self.inverse, rows)
-        return np.asarray(1 / (1 - np.minimum(leverage, 0.95)))
+        return np.asarray((1 - np.minimum(leverage, 0.95)) ** -0.6)
 
 
 @dataclass(frozen=True, eq=False)
-class Valuation:
-    """Feature weights for each period from the first, or one set for all if there is no horizon."""
-
+class Valuation(Solved):
     equations: Equations
     discount: float
-    stages: Floats  # the value function
-    later: Floats  # the next period's value function
-    visits: Floats  # the discounted occupancy
 
     @property
     def value(self) -> float:
@@ -138,6 +117,11 @@ class Valuation:
         """The discounted visits that each row stands for, with `spare` periods still to come."""
         visits = self.visits if self.stages is self.later else self.visits[: -spare or None]
         return self.equations.design.values(visits.sum(axis=0)) * self.equations.steps.weight
+
+    def stable(self) -> bool:
+        """Whether the occupancy is mostly positive, as a true one is throughout."""
+        occupancy = self.occupancy()
+        return bool(np.abs(occupancy).sum() <= 1.7 * occupancy.sum())
 
     def residuals(self, stage: int | None = None) -> Floats:
         """reward + discount * V(next) - V(state), at a typical stage by default; 0 if unknown."""
@@ -158,7 +142,7 @@ class Valuation:
 
 
 def value_practice(steps: Steps, design: Design) -> Valuation:
-    return Equations(steps, design, np.ones(len(steps))).solve(steps.discount, steps.horizon, None)
+    return Equations(steps, design, np.ones(len(steps))).rough
 
 
 def compare(

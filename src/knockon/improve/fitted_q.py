@@ -26,7 +26,7 @@ from knockon.improve.models import (
 from knockon.learners.basis import Basis
 from knockon.learners.ridge import ArmFit, ArmRidge
 
-MOST_SWEEPS = 150
+MOST_SWEEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +46,12 @@ class FittedQ:
         self._reward = ArmFit(basis, steps.codes, steps.action, steps.arms, cases.ratio, steps.reward)
         self._ending: ArmFit | None = None
         self._next: ArmRidge | None = None
-        self._last = _last_bins(steps) if steps.sequential else {}
         # Weights of E[V(next)] for each action, then the level that they are measured from.
         self._point: Floats = np.zeros(steps.arms * len(basis) + 1)
         self._range = (0.0, 0.0)
         if not steps.sequential:
             return
-        at_risk = steps.weight * cases.ratio * ~self._is_last(steps)
+        at_risk = steps.weight * cases.ratio * ~steps.last
         if at_risk @ steps.ended > 0:
             self._ending = ArmFit(basis, steps.codes, steps.action, steps.arms, at_risk, steps.ended * 1.0)
         self._endless = not steps.ended.any()
@@ -65,6 +64,8 @@ class FittedQ:
         codes, root = steps.codes[moves], np.sqrt(self._weight).astype(np.float32)
         self._here = [basis.features(codes[rows]) * root[rows, None] for rows in self._by_arm]
         self._next = ArmRidge(np.array([x.T @ x for x in self._here], float), basis.traits())
+        spreads, axes = np.linalg.eigh(self._next.grams.sum(axis=0) / self._weight.sum())
+        self._gauge = axes * np.sqrt(np.maximum(spreads, 0) / steps.arms)
         self._there = self._parts(cases.take(np.roll(moves, 1)))
         for sweeps, rounds in ((2, 3), (6, 3), (MOST_SWEEPS, 0)):
             self._iterate(None, sweeps, rounds)
@@ -82,16 +83,10 @@ class FittedQ:
             model._iterate(chooser, MOST_SWEEPS, 0)
         return model
 
-    def _is_last(self, steps: Steps) -> Flags:
-        last = np.zeros(len(steps), dtype=bool)
-        for column, bins in self._last.items():
-            last |= bins[steps.codes[:, column]]
-        return last
-
     def _parts(self, cases: Cases) -> _Parts:
         features = self._basis.features(cases.steps.codes)
         reward = self._reward.predict(features) - self._toll * cases.sparse
-        going = np.full(reward.shape, self._discount) * ~self._is_last(cases.steps)
+        going = np.full(reward.shape, self._discount) * ~cases.steps.last
         if self._ending is not None:
             going *= np.clip(1 - self._ending.predict(features), 0, 1)
         return _Parts(cases, features, reward, going)
@@ -119,7 +114,8 @@ class FittedQ:
             q = there.reward + there.going * self._ahead(there, point)
             value = np.maximum(np.einsum("an,an->n", q, chances) + may_keep, (q + closed).max(axis=0))
             mean = float(self._weight @ value / self._weight.sum())
-            self._range = (float(value.min()) - mean, float(value.max()) - mean)
+            low, high = self._range
+            self._range = (min(low, value.min() - mean), max(high, value.max() - mean))
             target = ((value - mean) * np.sqrt(self._weight)).astype(np.float32)
             products = [target[rows] @ x for rows, x in zip(self._by_arm, self._here, strict=True)]
             return np.array(products, dtype=float), mean, target
@@ -129,27 +125,18 @@ class FittedQ:
             # With no endings only differences in V matter, and they settle long before its level.
             return np.r_[ridge.solve(products).ravel(), 0 if self._endless else mean]
 
-        self._point = _fixed_point(sweep, self._point, self._tolerance, sweeps)
+        def gauge(move: Floats) -> Floats:
+            """A move by its effect on values, as weights can wander where no row holds them."""
+            return np.r_[(move[:-1].reshape(len(chances), -1) @ self._gauge).ravel(), move[-1]]
+
+        self._point = _fixed_point(sweep, gauge, self._point, self._tolerance, sweeps)
         if rounds:
             products, _, target = values(self._point)
             ridge.tune(products, float(target @ target), rounds)
 
 
-def _last_bins(steps: Steps) -> dict[int, Flags]:
-    """Bins after which every entity ends, such as a contract's last month."""
-    found = {}
-    chance = np.clip(steps.ended.mean(), 1e-9, 1 - 1e-9)
-    for column, scale in enumerate(steps.scales):
-        codes = steps.codes[:, column]
-        endings = np.bincount(codes, steps.ended, scale.size)
-        sure = (np.bincount(codes, steps.follows, scale.size) == 0) & (chance**endings < 1e-6)
-        if sure.any():
-            found[column] = sure
-    return found
-
-
 def _fixed_point(
-    step: Callable[[Floats], Floats], point: Floats, tolerance: float, sweeps: int
+    step: Callable[[Floats], Floats], gauge: Callable[[Floats], Floats], point: Floats, tolerance: float, sweeps: int
 ) -> Floats:
     """Iterate with Anderson's acceleration; return the image of the point that moved least."""
     images: list[Floats] = []
@@ -157,7 +144,8 @@ def _fixed_point(
     best, least = point, np.inf
     for _ in range(sweeps):
         image = step(point)
-        size = float(np.linalg.norm(image - point))
+        move = gauge(image - point)
+        size = float(np.linalg.norm(move))
         if size < least:
             best, least = image, size
         if size <= tolerance:
@@ -165,7 +153,7 @@ def _fixed_point(
         if not size < 3 * least:  # the leap went astray: go on plainly from the best so far
             images, moves, point, least = [], [], best, np.inf
             continue
-        images, moves = [*images[-10:], image], [*moves[-10:], image - point]
+        images, moves = [*images[-10:], image], [*moves[-10:], move]
         mix = np.linalg.lstsq(np.diff(moves, axis=0).T, moves[-1], rcond=1e-5)[0]
         point = image - mix @ np.diff(images, axis=0)
     return best

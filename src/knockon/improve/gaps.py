@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from knockon.arrays import Flags
 from knockon.improve.models import KEEP, Cases
 from knockon.improve.rule_lists import BoxFinder, BoxRule
 from knockon.learners.trees import Box, inside
@@ -38,12 +39,12 @@ def fenced(rules: list[BoxRule], cases: Cases) -> list[BoxRule]:
         for column, bins in fences.get(rule.action, {}).items():
             if not any(_catches(earlier, column, ~bins) for earlier in out):
                 box[column] = box.get(column, True) & bins
-        if inside(box, codes).any():
+        if not fences.get(rule.action) or inside(box, codes).any():
             out.append(replace(rule, box=box))
     return out
 
 
-def _catches(rule: BoxRule, column: int, bins: Box) -> bool:
+def _catches(rule: BoxRule, column: int, bins: Flags) -> bool:
     keeps = rule.action == KEEP and list(rule.box) == [column]
     return keeps and bool(rule.box[column][:-1][bins[:-1]].all())
 

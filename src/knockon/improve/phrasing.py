@@ -22,7 +22,7 @@ def _tests(scale: Scale, bins: Flags) -> list[Condition]:
     name, gaps = scale.column.name, scale.column.has_gaps
     missing = bool(bins[-1]) and gaps
     # The bin for a category's rarer levels is empty unless the column has too many to name.
-    named = len(scale.levels) if len(scale.levels) == len(scale.column.levels) else len(bins) - 1
+    named = len(scale.levels) if scale.exact else len(bins) - 1
     held = bins[:-1] if scale.ordered else bins[:named]
     if not held.any():
         return [Condition(name, "missing")]
@@ -33,11 +33,8 @@ def _tests(scale: Scale, bins: Flags) -> list[Condition]:
         levels = tuple(level for level, on in zip(scale.levels, held, strict=False) if on != negate)
         return [Condition(name, "not in" if negate else "in", levels, missing)]
     low, high = np.flatnonzero(held)[[0, -1]]
-    column = scale.column
-    if column.kind == "integer" and low == high and scale.size <= 4:
-        values = {column.low, *scale.centres, column.high}
-        if len(values) == len(scale.centres) and np.all(np.diff(scale.centres) == 1):
-            return [Condition(name, "in", (int(scale.centres[low]),), missing)]
+    if scale.column.kind == "integer" and scale.exact and low == high and scale.size <= 4:
+        return [Condition(name, "in", (int(scale.centres[low]),), missing)]
     tests = []
     if low > 0:
         tests.append(Condition(name, ">", _value(scale, scale.edges[low - 1]), missing))

@@ -37,13 +37,16 @@ def propose(
     """`practice` values these rows, and earlier actions are known to show for `reach` periods."""
     followed: Floats | None = None
     if reach:
-        periods = min(2 * reach, most_lags(cases.steps))
-        followed = cases.steps.totals(practice.residuals(), periods)
+        followed = cases.steps.totals(practice.residuals(), most_lags(cases.steps))
     cases = cases.looking_ahead()
     outcome = run_trials(cases, practice.occupancy(), followed, rng, begin)
-    error = outcome.gain.error(cases.steps)[0]
     begin("Searching for rules")
-    found = Search(cases, outcome.model, basis, rng).run(max_rules, 0.1 * error)
-    summary = None if found.summary is None else fenced(found.summary, cases)
-    found = Found(fenced(found.deciding, cases), summary)
-    return Proposal(found, outcome.model, outcome.trials, outcome.gain.value, error)
+    search = Search(cases, outcome.model, basis, rng)
+    found = search.run(max_rules, 0.1 * outcome.error)
+    brakes = search.brakes(found.deciding) if found.deciding else []
+    if brakes and max_rules and len(brakes + found.deciding) > max_rules:
+        room = max_rules - len(brakes)
+        found = search.run(room, 0.1 * outcome.error) if room > 0 else Found([])
+    summary = None if found.summary is None else fenced(brakes + found.summary, cases)
+    found = Found(fenced(brakes + found.deciding, cases) if found.deciding else [], summary)
+    return Proposal(found, outcome.model, outcome.trials, outcome.gain, outcome.error)

@@ -8,15 +8,16 @@ import numpy as np
 from knockon.arrays import Floats, Ints
 from knockon.critic.design import make_design
 from knockon.critic.holdout import sample
-from knockon.critic.overlap import ratios
-from knockon.critic.valuation import Equations
+from knockon.critic.overlap import drifting, ratios
+from knockon.critic.valuation import Equations, Valuation
 from knockon.improve.models import KEEP, Cases, Model
 from knockon.improve.rule_lists import BoxRule, ListSearch, choices
 from knockon.improve.rule_tree import detailed_rules
 from knockon.learners.basis import Basis
 
 SHORT = 10  # rules in a list that a person will read
-AS_WELL = 0.025  # the share of the gain that brevity may cost
+AS_WELL = 0.02  # the share of the gain that brevity may cost
+EDGE = 0.05  # the share of rows at the end of a range
 LIST_ROWS, TREE_ROWS = 10_000, 40_000
 
 
@@ -54,11 +55,26 @@ class Search:
             if scale * (search.attainable - search.total(rules)) <= allowance:
                 return Found(self._improved(rules)[0])
         rules, value = self._improved(rules)
+        # A model overrates its own fine detail, so the list gets twice the allowance here.
         if most is None:
             detailed = detailed_rules(self._cases, forecast.payoff, visits)
-            if self._value(detailed)[1] > value + allowance:
+            if self._value(detailed)[1] > value + 2 * allowance:
                 return Found(detailed, rules if len(detailed) > SHORT else None)
         return Found(rules)
+
+    def brakes(self, rules: list[BoxRule]) -> list[BoxRule]:
+        """Rules to put first, which hand back to practice before `rules` leave the log's range."""
+        if self._design is None:
+            return []
+        steps, brakes = self._cases.steps, []
+        keeping = np.full(len(steps), KEEP)
+        drift = drifting(self._valued(choices(rules, self._cases)), self._valued(keeping))
+        for column, upward in drift.items():
+            counts = np.bincount(steps.codes[:, column], minlength=steps.scales[column].size)[:-1]
+            below = np.cumsum(counts) / counts.sum()
+            edge = below - counts / counts.sum() >= 1 - EDGE if upward else below <= EDGE
+            brakes += [BoxRule({column: np.r_[edge, False]}, KEEP)] * bool(edge.any())
+        return brakes
 
     def _improved(self, rules: list[BoxRule]) -> tuple[list[BoxRule], float]:
         """Policy iteration among lists: each is tuned to its own values and its own states."""
@@ -86,8 +102,12 @@ class Search:
         steps = self._cases.steps
         if self._design is None:
             return np.full(len(steps), 1 / len(steps))
-        equations = Equations(steps, self._design, ratios(steps, self._cases.chances, choice))
-        return equations.solve(steps.discount, None, None).occupancy()
+        return self._valued(choice).occupancy()
+
+    def _valued(self, choice: Ints) -> Valuation:
+        assert self._design is not None
+        steps = self._cases.steps
+        return Equations(steps, self._design, ratios(steps, self._cases.chances, choice)).rough
 
     def _visits(self, choice: Ints) -> Floats:
         # Some weight stays on practice's states: the occupancy is rough, and people stray.

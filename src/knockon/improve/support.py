@@ -3,6 +3,7 @@
 import numpy as np
 
 from knockon.arrays import Floats
+from knockon.critic.overlap import unsteered
 from knockon.critic.practice import LEAST_CHANCE
 from knockon.critic.steps import Steps
 from knockon.improve.models import Cases
@@ -23,10 +24,4 @@ def find_support(steps: Steps, chances: Floats, basis: Basis) -> Cases:
     crowd = 1 / np.einsum("np,np->n", features @ inverse, features)
     sparse = crowd < LEAST_ROWS
     tried = (chances >= LEAST_CHANCE) & (chances * crowd[:, None] >= LEAST_TRIES) & ~sparse[:, None]
-
-    ratio = np.ones(len(steps))
-    if steps.propensity is not None:
-        beyond = (chances[np.arange(len(steps)), steps.action] + 1e-4) / steps.propensity
-        if np.log(beyond).mean() < -0.005:  # the record knows more than the context tells
-            ratio = beyond.clip(0.02, 50)
-    return Cases(steps, chances, tried, sparse, ratio)
+    return Cases(steps, chances, tried, sparse, unsteered(steps, chances))

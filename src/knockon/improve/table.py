@@ -18,6 +18,8 @@ from knockon.learners.trees import Box, grow, inside
 from knockon.markov.mdp import MDP
 
 LEAST_TRIES = 3
+# The discount is a chance of moving to the end, so that passing through "anywhere" takes no time.
+UNDISCOUNTED = 1 - 1e-9
 
 
 class TableModel:
@@ -25,39 +27,48 @@ class TableModel:
 
     def __init__(self, cases: Cases) -> None:
         steps = cases.steps
-        self._cases, self._discount = cases, min(steps.discount, 1 - 1e-7)
+        self._cases = cases
         self._boxes = _leaves(steps) if steps.cell is None else None
         self._states = len(self._boxes) if self._boxes else int(np.max(steps.cell)) + 1
-        # Two more states close the table: one for contexts not in these rows, and the end.
-        state, size, arms = self._state(cases), self._states + 2, steps.arms
+        # Three more states close the table: contexts not in these rows, anywhere, and the end.
+        state, size, arms = self._state(cases), self._states + 3, steps.arms
         after = np.where(steps.follows, np.roll(state, -1), size - 1)
         reward = steps.reward - sparse_cost(cases) * cases.sparse
-        usual = _practice(state, after, steps.weight, reward, size, self._discount)
-        values = usual.evaluate(np.ones((size, 1)), self._discount)
-        surprise = reward + self._discount * values[after] - values[state]
+        usual = _practice(state, after, steps.weight, reward, size, steps.discount)
+        values = usual.evaluate(np.ones((size, 1)), UNDISCOUNTED)
+        surprise = reward + steps.discount * values[after] - values[state]
 
         pair, weight = state * arms + steps.action, steps.weight * cases.ratio
         trust = _trust(pair, steps.weight, surprise, (size, arms))
-        _, overall = _averages(steps.action, after, weight, surprise - surprise.mean(), arms, size)
+        overall = _means(steps.action, weight, surprise - surprise.mean(), arms)
         overall *= _trust(steps.action, steps.weight, surprise, (1, arms))[0]
-        moves, rewards = _averages(pair, after, weight, reward, size * arms, size)
+        moves = _moves(pair, after, weight, (size * arms, size), steps.discount)
+        rewards = _means(pair, weight, reward, size * arms)
         mixed = usual.transitions[np.repeat(np.arange(size), arms)] * (1 - trust.reshape(-1, 1))
         moves = sp.vstack([moves * trust.reshape(-1, 1) + mixed, usual.transitions]).tocsr()
         rewards = trust * rewards.reshape(size, arms) + (1 - trust) * (usual.rewards + overall)
+        rewards[-2:] = usual.rewards[-2:]
         # Keeping current practice is one more action, the last.
         order = np.c_[np.arange(size * arms).reshape(size, arms), size * arms + np.arange(size)]
         self._process = MDP(moves[order.ravel()], np.c_[rewards, usual.rewards])
 
+        self._variance = np.var(surprise) * trust / np.maximum(np.bincount(pair, steps.weight, trust.size), 1).reshape(size, arms)
         tries = np.bincount(pair, steps.weight * cases.tried.flat[np.arange(len(pair)) * arms + steps.action], size * arms)
         self._tried = tries.reshape(size, arms) >= LEAST_TRIES
         open_ = np.where(np.c_[self._tried, np.ones(size, bool)], self._process.rewards, -np.inf)
-        self._values = MDP(self._process.transitions, open_).solve(self._discount).values
+        self._values = MDP(self._process.transitions, open_).solve(UNDISCOUNTED).values
 
     def forecast(self, cases: Cases) -> Forecast:
         state = self._state(cases)
-        q = self._process.action_values(self._values, self._discount)
+        q = self._process.action_values(self._values, UNDISCOUNTED)
         advantage, today = ((v[:, :-1] - v[:, -1:])[state] for v in (q, self._process.rewards))
         return Forecast(cases, q[state, -1], advantage, today, self._tried[state] & cases.tried)
+
+    def risk(self, choice: Ints, visits: Floats) -> float:
+        """The standard error of the gain that the table foresees for a choice at each of its rows."""
+        pair = self._state(self._cases) * self._variance.shape[1] + choice
+        exposure = np.bincount(pair[choice >= 0], visits[choice >= 0], self._variance.size)
+        return float(np.sqrt(exposure**2 @ self._variance.ravel()))
 
     def following(self, chooser: Chooser) -> "TableModel":
         cases = self._cases.thinned(30_000)
@@ -65,7 +76,7 @@ class TableModel:
         np.add.at(policy, (self._state(cases), chooser(cases)), 1)
         policy[~policy.any(axis=1), -1] = 1
         model = copy(self)
-        model._values = self._process.evaluate(policy / policy.sum(axis=1)[:, None], self._discount)
+        model._values = self._process.evaluate(policy / policy.sum(axis=1)[:, None], UNDISCOUNTED)
         return model
 
     def _state(self, cases: Cases) -> Ints:
@@ -91,27 +102,31 @@ def _practice(
     state: Ints, after: Ints, weight: Floats, reward: Floats, size: int, discount: float
 ) -> MDP:
     """Current practice, as a process with one action."""
-    own, own_reward = _averages(state, after, weight, reward, size, size)
-    whole, whole_reward = _averages(0 * state, after, weight, reward, 1, size)
-    end = sp.csr_array(([1.0], ([size - 1], [size - 1])))
+    own, own_reward = _moves(state, after, weight, (size, size), discount), _means(state, weight, reward, size)
+    anywhere, end = np.full(len(state), size - 2), sp.csr_array(([1.0], ([size - 1], [size - 1])))
+    closing = _moves(anywhere, after, weight, (size, size), discount) + end
+    closing_reward = _means(anywhere, weight, reward, size)
 
     def mixed(trust: Floats) -> MDP:
-        rest = np.r_[1 - trust[:-1], 0]
-        moves = own * trust[:, None] + sp.csr_array(rest[:, None]) @ whole + end
-        return MDP(moves, (trust * own_reward + rest * whole_reward)[:, None])
+        rest = sp.csr_array((1 - trust[:-2], (np.arange(size - 2), np.full(size - 2, size - 2))), (size, size))
+        return MDP(own * trust[:, None] + rest + closing, (trust * own_reward + closing_reward)[:, None])
 
     rows = np.bincount(state, weight, size)
-    values = mixed(rows / (rows + 0.1)).evaluate(np.ones((size, 1)), discount)
-    trust = _trust(state, weight, reward + discount * values[after], (1, size))[0]
-    return mixed(np.where(trust > 0.99, 1, trust))
+    values = mixed(rows / (rows + 0.1)).evaluate(np.ones((size, 1)), UNDISCOUNTED)
+    return mixed(_trust(state, weight, reward + discount * values[after], (1, size))[0])
 
 
-def _averages(
-    key: Ints, after: Ints, weight: Floats, reward: Floats, keys: int, states: int
-) -> tuple[sp.csr_array, Floats]:
-    """For each key, the distribution of the next state and the mean reward."""
-    share = weight / np.maximum(np.bincount(key, weight, keys), 1e-300)[key]
-    return sp.csr_array((share, (key, after)), (keys, states)), np.bincount(key, share * reward, keys)
+def _means(key: Ints, weight: Floats, values: Floats, keys: int) -> Floats:
+    return np.bincount(key, weight * values, keys) / np.maximum(np.bincount(key, weight, keys), 1e-300)
+
+
+def _moves(
+    key: Ints, after: Ints, weight: Floats, shape: tuple[int, int], discount: float
+) -> sp.csr_array:
+    """For each key that occurs, the distribution of the next state."""
+    share = weight / np.maximum(np.bincount(key, weight), 1e-300)[key]
+    shares = np.r_[discount * share, (1 - discount) * share]
+    return sp.csr_array((shares, (np.r_[key, key], np.r_[after, 0 * after + shape[1] - 1])), shape)
 
 
 def _trust(key: Ints, weight: Floats, target: Floats, shape: tuple[int, int]) -> Floats:

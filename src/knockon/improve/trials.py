@@ -33,7 +33,8 @@ TRIAL_ROWS = 50_000  # beyond this, one held-out part says enough
 class Outcome:
     model: Model
     trials: tuple[Trial, ...]
-    gain: Estimate  # of the blend's best choices, each judged by models that had not seen it
+    gain: float  # to be expected of the model's best choices, with its standard error
+    error: float
 
 
 def run_trials(
@@ -75,7 +76,14 @@ def run_trials(
     chosen = {name: weight for name, weight in weights.items() if weight}
     models = _fit(cases, tuple(chosen), followed if TOTALS in chosen else None)
     trials = tuple(Trial(name, g.value, float(chosen.get(name, 0))) for name, g in gains.items())
-    return Outcome(Blend([(w, models[name]) for name, w in chosen.items()]), trials, gain)
+    blend, table = Blend([(w, models[name]) for name, w in chosen.items()]), models.get(TABLE)
+    if isinstance(table, TableModel) and chosen[TABLE] > 0.5 and cases.steps.cell is not None and followed is None:
+        # Many small, independent bets are safer than a noisy held-out total can show. The table's
+        # own forecast is shrunk for its selection, and twice its error allows for shared mistakes.
+        forecast = table.forecast(cases)
+        expected = float(visits @ forecast.payoff.max(axis=1))
+        return Outcome(blend, trials, expected, 2 * table.risk(forecast.best, visits))
+    return Outcome(blend, trials, gain.value, gain.error(cases.steps)[0])
 
 
 class ObservedTotals:
@@ -155,7 +163,9 @@ def _weigh(folds: list[list[Forecast]]) -> Floats:
         taken = np.arange(len(steps)), steps.action
         errors += [weight @ (left - forecast.advantage[taken]) ** 2 for forecast in forecasts]
         rows += weight.sum()
-    weights = np.exp(-(errors - errors.min()) / (4 * errors.min() / max(rows, 1) + 1e-300))
+    scores = -(errors - errors.min()) / (4 * errors.min() / max(rows, 1) + 1e-300)
+    scores[MARKOV.index(TABLE)] += 4 * folds[0][0].cases.steps.tabular  # the benefit of the doubt
+    weights = np.exp(scores - scores.max())
     weights[weights < 0.1] = 0
     return np.asarray(weights / weights.sum())
 

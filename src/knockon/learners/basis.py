@@ -46,7 +46,7 @@ class Basis:
 
     def simplest(self, size: int) -> "Basis":
         """The features with the fewest bends."""
-        terms = sorted(self.terms, key=lambda term: sum(factor.degree or 2.5 for factor in term))
+        terms = sorted(self.terms, key=lambda term: sum(factor.degree or 1.1 for factor in term))
         return Basis(tuple(terms[:size]))
 
     def features(self, codes: Ints, dtype: type = np.float32) -> Floats:

@@ -8,10 +8,10 @@ works from sums of products: a new target costs no new pass over the rows.
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.linalg import block_diag, cho_factor, cho_solve, lapack
 from scipy.special import exprel
 
-from knockon.arrays import Floats, Ints
+from knockon.arrays import Flags, Floats, Ints
 from knockon.learners.basis import Basis
 
 
@@ -66,12 +66,32 @@ class ArmRidge:
                 )
             self._factorise()
 
-    def _factorise(self) -> None:
+    def loosen(self, products: Floats, slack: float, spread: float, free: Flags) -> None:
+        """Widen the prior, for honest errors rather than the best forecast.
+
+        Variances are multiplied by `slack`. An own part may be `spread` times the shared part, as
+        effects often scale with the level; and `free` own parts are hardly held at all.
+        """
+        floor = (spread * self._parts(products)[0]) ** 2 / (self.noise or 1.0)
+        self._factorise(slack, np.where(free, 1.0, floor).ravel())
+
+    def covariance(self) -> Floats:
+        """The matrix of `solve`, which is the arms' joint covariance in units of the noise."""
+        carry = self._carry.reshape(-1, self._carry.shape[2])
+        return np.asarray(block_diag(*self._covariance) + carry @ self._shared_covariance @ carry.T)
+
+    def shrinkage_doubt(self, contrast: Floats) -> float:
+        """The variance, under the prior, of the bias that it gives a sum of coefficients."""
+        shared, own = self._parts(contrast)
+        return self.noise * float(shared**2 @ self._shared_precision + np.vdot(own**2, self._own_precision))
+
+    def _factorise(self, slack: float = 1.0, floor: Floats | float = 0.0) -> None:
         shared, own = (
-            np.exp(-_log_variance(*prior))
+            np.exp(-_log_variance(*prior)) / slack
             for prior in zip(self._traits, self._starts, self._lines, strict=True)
         )
         shared[0] = 1e-9
+        own = 1 / np.maximum(1 / own, floor)
         self._shared_precision, self._own_precision = shared, own.reshape(len(self.grams), -1)
         self._covariance = np.stack(
             [invert(g + np.diag(p)) for g, p in zip(self.grams, self._own_precision, strict=True)]
@@ -107,13 +127,14 @@ class ArmFit:
                 features = basis.features(codes[rows]) * root[rows, None]
                 grams[each] += features.T @ features
                 products[each] += centred[rows].astype(np.float32) @ features
-        ridge = ArmRidge(grams, basis.traits())
-        ridge.tune(products, float(centred @ centred))
-        self._weights = ridge.solve(products).T.astype(np.float32)
+        self.weight, self.target, self.products = weight, target, products
+        self.ridge = ArmRidge(grams, basis.traits())
+        self.ridge.tune(products, float(centred @ centred))
 
     def predict(self, features: Floats) -> Floats:
         """Arms by rows."""
-        return np.ascontiguousarray((features @ self._weights).T, dtype=float) + self._mean
+        weights = self.ridge.solve(self.products).T.astype(np.float32)
+        return np.ascontiguousarray((features @ weights).T, dtype=float) + self._mean
 
 
 def invert(matrix: Floats) -> Floats:
@@ -127,8 +148,8 @@ def invert(matrix: Floats) -> Floats:
 
 
 def _log_variance(traits: Floats, start: float, line: Floats) -> Floats:
-    """In units of the noise."""
-    return np.asarray(np.clip(start + traits @ line, -25, 4))
+    """In units of the noise. The cap keeps rounding out of directions that no row informs."""
+    return np.asarray(np.clip(start + traits @ line, -25, 0))
 
 
 def _fit_line(traits: Floats, start: float, line: Floats, size: Floats, share: Floats) -> Floats:
