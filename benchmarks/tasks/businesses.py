@@ -100,7 +100,9 @@ class Offers(System):
         return dict(zip(self.context, x, strict=True))
 
     def practice(self, state):
-        scores = np.column_stack([0 * state["x0"], 0.7 * state["x0"], 0.6 * np.abs(state["x2"]) - 0.7])
+        scores = np.column_stack(
+            [0 * state["x0"], 0.7 * state["x0"], 0.6 * np.abs(state["x2"]) - 0.7]
+        )
         return 0.88 * softmax(scores, axis=1) + 0.04
 
     def step(self, state, action, rng):

@@ -33,9 +33,13 @@ class Promo(System):
         }
 
     def observe(self, state):
-        return super().observe(state).with_columns(
-            segment=pl.Series(["basic", "plus", "premium"]).gather(state["segment"]),
-            region=pl.Series(["north", "south", "east", "west"]).gather(state["region"]),
+        return (
+            super()
+            .observe(state)
+            .with_columns(
+                segment=pl.Series(["basic", "plus", "premium"]).gather(state["segment"]),
+                region=pl.Series(["north", "south", "east", "west"]).gather(state["region"]),
+            )
         )
 
     def practice(self, state):

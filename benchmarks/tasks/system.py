@@ -5,7 +5,9 @@ import polars as pl
 
 
 def draw(chances, uniform):
-    return np.minimum((chances.cumsum(axis=1) <= uniform[:, None]).sum(axis=1), chances.shape[1] - 1)
+    return np.minimum(
+        (chances.cumsum(axis=1) <= uniform[:, None]).sum(axis=1), chances.shape[1] - 1
+    )
 
 
 class System:
@@ -44,7 +46,10 @@ class System:
         if self.ends:
             options |= {"id": "entity", "time": "period", "ends": self.ends}
             options |= {"discount": self.discount, "horizon": self.horizon}
-        return options | {"propensity": "propensity" if self.recorded else None, "minimize": self.minimize}
+        return options | {
+            "propensity": "propensity" if self.recorded else None,
+            "minimize": self.minimize,
+        }
 
     def log(self, entities, seed=0):
         rng = np.random.default_rng(seed)

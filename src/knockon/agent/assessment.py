@@ -12,17 +12,17 @@ from knockon.critic.design import make_design, value_basis
 from knockon.critic.evidence import Change, Check, Curves, Evidence, Objective, Trial, Verdict
 from knockon.critic.holdout import MOST_JUDGED_ROWS, cut_into_blocks, has_blocks, sample
 from knockon.critic.judge import Brief, Judgement, current_value, judge
+from knockon.critic.memory import memory_reach
 from knockon.critic.outlook import check_look_ahead, curves, longer_looks
 from knockon.critic.overlap import FORCED, check_propensities, ratios
 from knockon.critic.practice import LEAST_CHANCE, cross_fitted
 from knockon.critic.steps import Steps, in_blocks, make_steps
 from knockon.critic.valuation import Equations, Valuation, value_practice
-from knockon.critic.memory import memory_reach
-from knockon.improve.support import find_support
 from knockon.data.log import Log
 from knockon.improve.gaps import thin_regions
 from knockon.improve.models import KEEP, Cases, Model
 from knockon.improve.phrasing import phrase
+from knockon.improve.support import find_support
 from knockon.intervals import Interval
 from knockon.learners.basis import Basis
 from knockon.policies.policy import Policy
@@ -64,14 +64,18 @@ def study_practice(
     practice = value_practice(studied, make_design(studied, basis))
     reach = memory_reach(studied, practice.residuals(), studied_chances)
     cases = find_support(studied, studied_chances, basis)
-    return Study(cases, practice, Brief(judged, basis, chances, fixed, reach), [check] if check else [])
+    return Study(
+        cases, practice, Brief(judged, basis, chances, fixed, reach), [check] if check else []
+    )
 
 
 def judged_with(study: Study, model: Model, choice: Ints) -> tuple[Judgement, Ints]:
     """Judge `choice` at the brief's rows. Also return the choices that are best for today alone."""
     steps, chances = study.brief.steps, study.brief.chances
     tried = chances >= LEAST_CHANCE
-    forecast = model.forecast(Cases(steps, chances, tried, np.zeros(len(steps), bool), np.ones(len(steps))))
+    forecast = model.forecast(
+        Cases(steps, chances, tried, np.zeros(len(steps), bool), np.ones(len(steps)))
+    )
     # Learned values make good features. They cannot flatter: the critic fits its own weights.
     advantage = forecast.advantage[np.arange(len(choice)), choice] * (choice != KEEP)
     usual = study.practice.stages[len(study.practice.stages) // 2]
@@ -96,17 +100,25 @@ def apply(policy: Policy, log: Log, context: pl.DataFrame) -> Applied:
     return Applied(replace(policy, deciding=deciding, summary=summary), choice)
 
 
-def _counted(policy: Policy, rules: tuple[Rule, ...], log: Log, context: pl.DataFrame) -> tuple[tuple[Rule, ...], Ints]:
+def _counted(
+    policy: Policy, rules: tuple[Rule, ...], log: Log, context: pl.DataFrame
+) -> tuple[tuple[Rule, ...], Ints]:
     index = {action: number for number, action in enumerate(log.actions)}
     mask = None
     if log.allowed is not None:
-        mask = pl.DataFrame(log.allowed[:, [index[action] for action in policy.actions]], orient="row")
+        mask = pl.DataFrame(
+            log.allowed[:, [index[action] for action in policy.actions]], orient="row"
+        )
     matched = replace(policy, deciding=rules).match(context, mask)
     place = matched.fill_null(len(rules)).to_numpy()
-    choice = np.array([KEEP if r.conclusion is None else index[r.conclusion] for r in rules] + [KEEP])[place]
+    choice = np.array(
+        [KEEP if r.conclusion is None else index[r.conclusion] for r in rules] + [KEEP]
+    )[place]
     support = np.bincount(place, minlength=len(rules) + 1).tolist()
     tried = np.bincount(place[choice == log.action], minlength=len(rules) + 1).tolist()
-    return tuple(replace(r, support=support[i], tried=tried[i]) for i, r in enumerate(rules)), choice
+    return tuple(
+        replace(r, support=support[i], tried=tried[i]) for i, r in enumerate(rules)
+    ), choice
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +145,11 @@ def conclude(
     study, judgement, choice = found.study, found.judgement, found.applied.choice
     brief = None if study is None else study.brief
     recorded = (steps if brief is None else brief.steps).propensity is not None
-    gain, checks, totals = Interval(0.0, 0.0, 0.0), [*found.checks, *(study.checks if study else ())], None
+    gain, checks, totals = (
+        Interval(0.0, 0.0, 0.0),
+        [*found.checks, *(study.checks if study else ())],
+        None,
+    )
     if brief is not None and judgement is not None:
         gain, checks = judgement.gain, judgement.checks + checks
         if log.follows.any() and judgement.supported:
@@ -145,9 +161,17 @@ def conclude(
     if found.learned_from is not None:
         learned[found.learned_from] = True
     evidence = Evidence(
-        method="unchanged" if judgement is None else "model-free" if judgement.model_free else "model",
+        method="unchanged"
+        if judgement is None
+        else "model-free"
+        if judgement.model_free
+        else "model",
         propensities="recorded" if recorded else "estimated",
-        held_out="everything" if found.learned_from is None else "blocks" if has_blocks(steps) else "entities",
+        held_out="everything"
+        if found.learned_from is None
+        else "blocks"
+        if has_blocks(steps)
+        else "entities",
         rows=len(choice),
         entities=int(log.entity[-1]) + 1,
         judged_rows=0 if brief is None else len(brief.steps),
@@ -203,8 +227,13 @@ def _look_ahead(
         steps = steps.take(np.isin(steps.entity, brief.steps.entity))
         steps = replace(steps, propensity=None) if brief.steps.propensity is None else steps
         basis = value_basis(steps, len(steps) // 4)
-        design, chances = make_design(steps, basis), cross_fitted(steps, np.random.default_rng(0))[0]
+        design, chances = (
+            make_design(steps, basis),
+            cross_fitted(steps, np.random.default_rng(0))[0],
+        )
         policy = Equations(steps, design, ratios(steps, chances, choice[steps.source]))
         practice = Equations(steps, design, np.ones(len(steps)))
         looks = [replace(looks[0], horizon=steps.horizon)]
-    return [check_look_ahead(judgement.policy.value - judgement.practice.value, policy, practice, looks)]
+    return [
+        check_look_ahead(judgement.policy.value - judgement.practice.value, policy, practice, looks)
+    ]

@@ -11,18 +11,17 @@ from threadpoolctl import threadpool_limits
 from knockon.agent.assessment import (
     Findings,
     apply,
-    study_practice,
     conclude,
     judged_with,
     practice_total,
     steps_of,
+    study_practice,
     too_small,
 )
 from knockon.agent.options import make_objective, make_roles, whole
 from knockon.agent.result import Result
 from knockon.arrays import Flags
 from knockon.critic.holdout import MOST_JUDGED_ROWS, part, sample
-from knockon.critic.judge import judge
 from knockon.critic.practice import cross_fitted
 from knockon.data.columns import Value
 from knockon.data.log import Log
@@ -145,7 +144,11 @@ def _read(
     roles = replace(roles, context=context, categorical=(*roles.categorical, *codes))
     log = read_log(table, roles, formats, actions=policy.actions, fallback=policy.formats)
     absent = tuple(action for action in policy.actions if action not in log.actions)
-    mask = None if log.allowed is None else np.pad(log.allowed, ((0, 0), (0, len(absent))), constant_values=True)
+    mask = (
+        None
+        if log.allowed is None
+        else np.pad(log.allowed, ((0, 0), (0, len(absent))), constant_values=True)
+    )
     return replace(log, actions=log.actions + absent, allowed=mask), policy
 
 
@@ -158,7 +161,9 @@ def _learned_from(earlier: Result, log: Log) -> Flags:
 
     def keys(rows: pl.DataFrame, columns: list[str]) -> pl.Series:
         """A hash of each row that tells its repeats apart."""
-        cells = (pl.col(c).cast(pl.Float64 if rows[c].dtype.is_numeric() else pl.String) for c in columns)
+        cells = (
+            pl.col(c).cast(pl.Float64 if rows[c].dtype.is_numeric() else pl.String) for c in columns
+        )
         first = rows.select(cells).hash_rows().to_frame("key")
         return first.with_columns(repeat=pl.int_range(pl.len()).over("key")).hash_rows()
 

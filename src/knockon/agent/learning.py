@@ -7,30 +7,31 @@ from typing import Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from knockon.agent.assessment import Findings, apply, conclude, judged_with, practice_total, steps_of, study_practice, too_small
+from knockon.agent.assessment import (
+    Findings,
+    apply,
+    conclude,
+    judged_with,
+    practice_total,
+    steps_of,
+    study_practice,
+    too_small,
+)
 from knockon.agent.options import make_objective, make_roles, whole
 from knockon.agent.result import Result
-from knockon.critic.design import make_design, value_basis
 from knockon.critic.holdout import split
-from knockon.critic.judge import Brief, Judgement, judge
-from knockon.critic.memory import memory_reach
-from knockon.critic.overlap import FORCED, check_propensities
+from knockon.critic.judge import Judgement
 from knockon.critic.practice import fit_practice
 from knockon.critic.steps import Steps
-from knockon.critic.valuation import value_practice
 from knockon.data.columns import Value
 from knockon.data.log import Log
 from knockon.data.reading import read_log
-from knockon.data.roles import Formats, Roles
+from knockon.data.roles import Formats
 from knockon.data.tables import Source
-from knockon.improve.models import KEEP, Cases
-from knockon.improve.phrasing import phrase
+from knockon.improve.models import KEEP
 from knockon.improve.proposal import Proposal, propose
-from knockon.improve.rule_lists import BoxRule
-from knockon.improve.support import find_support
 from knockon.intervals import Interval
 from knockon.policies.policy import Policy
-from knockon.policies.rules import Rule
 from knockon.progress import progress
 
 MOST_RULES = 50
@@ -131,15 +132,11 @@ def _learn(
         )
         return current, replace(kept, notes=[note])
 
-    proposal = propose(study.cases, brief.basis, study.practice, brief.reach, max_rules, rng, begin)
+    proposal = propose(
+        unchanged, study.cases, brief.basis, study.practice, brief.reach, max_rules, rng, begin
+    )
     kept = replace(kept, trials=proposal.trials, learned_from=learning.source)
-
-    def worded(rules: list[BoxRule]) -> tuple[Rule, ...]:
-        return tuple(phrase(rule, steps.scales, log.actions) for rule in rules)
-
-    deciding, summary = proposal.found.deciding, proposal.found.summary
-    summary_rules = None if summary is None else worded(summary)
-    applied = apply(replace(unchanged, deciding=worded(deciding), summary=summary_rules), log, log.rows)
+    applied = apply(proposal.policy, log, log.rows)
     if (applied.choice == KEEP).all():
         note = "No action did better than current practice by more than chance would explain."
         return current, replace(kept, notes=[note])

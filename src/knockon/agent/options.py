@@ -31,8 +31,14 @@ def _plain(value: Any) -> Any:
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise KnockonError(f"`{name}` must be a whole number from {least} to {most:,}, not {value!r}.")
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise KnockonError(
+            f"`{name}` must be a whole number from {least} to {most:,}, not {value!r}."
+        )
     return int(value)
 
 

@@ -1,6 +1,6 @@
 """Bellman's equation in a space of features, and its transpose, which gives the occupancy.
 
-    weights = inverse @ (rewards + discount * moves @ the next period's weights)
+weights = inverse @ (rewards + discount * moves @ the next period's weights)
 """
 
 from dataclasses import dataclass
@@ -40,5 +40,3 @@ def solve_bellman(
         flows.append(discount * (inverse @ (flows[-1] @ moves)))
     stages = np.array(values[::-1])
     return Solved(stages[:-1], stages[1:], np.array(flows[:-1]))
-
-

@@ -43,6 +43,17 @@ class Design:
             parts.append(np.bincount(self.cell, weight, self.cells))
         return np.concatenate(parts)
 
+    def self_fit(self, weight: Floats, unit: Ints, matrix: Floats) -> Floats:
+        """Each row's features, times `matrix`, times the weighted sum of its own unit's features."""
+        number = np.cumsum(np.r_[False, unit[1:] != unit[:-1]])
+        members = sp.csr_array((weight, (number, np.arange(len(unit)))))
+        sums, own = members @ self.dense, self.dense.shape[1]
+        if self.cell is not None:
+            sums = np.c_[sums, sp.coo_array((weight, (number, self.cell))).toarray()]
+        mapped = sums @ matrix.T
+        fit = np.einsum("np,np->n", self.dense, mapped[number, :own])
+        return np.asarray(fit if self.cell is None else fit + mapped[number, own + self.cell])
+
     def products(self, weight: Floats, shift: int) -> Floats:
         """The weighted sum over rows of features times the features `shift` rows later."""
         rows = np.flatnonzero(weight)

@@ -60,4 +60,6 @@ def part(steps: Steps, chosen: Flags) -> Steps:
 
 
 def has_blocks(steps: Steps) -> bool:
-    return bool(((steps.unit[1:] != steps.unit[:-1]) & (steps.entity[1:] == steps.entity[:-1])).any())
+    return bool(
+        ((steps.unit[1:] != steps.unit[:-1]) & (steps.entity[1:] == steps.entity[:-1])).any()
+    )

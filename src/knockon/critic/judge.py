@@ -1,6 +1,6 @@
 """The gain of a fixed policy, with an interval that allows for each way it could be wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,7 +14,14 @@ from knockon.critic.overlap import drifting, ratios, unsteered, untried
 from knockon.critic.pooled import pooled_gain
 from knockon.critic.practice import recurring
 from knockon.critic.steps import Steps
-from knockon.critic.valuation import Equations, Estimate, Valuation, compare, value_practice
+from knockon.critic.valuation import (
+    Equations,
+    Estimate,
+    Valuation,
+    compare,
+    model_gain,
+    value_practice,
+)
 from knockon.intervals import Interval
 from knockon.learners.basis import Basis
 
@@ -61,10 +68,13 @@ def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
         steps.discount,
         steps.horizon,
     )
-    gain = guess = policy.estimate() - practice.estimate()
+    gain = guess = modelled = model_gain(policy, practice)
     checks, model_free = [], False
     if most_lags(steps):
-        longest, corrected = longest_window(steps, ratio), observed_gain(policy, practice, 0)
+        longest, corrected = (
+            longest_window(steps, ratio, brief.chances, choice),
+            observed_gain(policy, practice, 0),
+        )
         observed = observed_gain(policy, practice, longest) if longest else corrected
         disagree = _differ(steps, corrected, gain) or _differ(steps, observed, gain)
         checks.append(_memory_check(brief.reach, disagree))
@@ -79,8 +89,12 @@ def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
         if pooled is not None and sharper and not _differ(steps, gain, pooled, 0.02):
             gain = guess = pooled
     interval = gain.interval(steps)
+    if model_free and not brief.reach:  # the disagreement may be a fluke: never claim more for it
+        interval = replace(interval, low=min(interval.low, modelled.interval(steps).low))
     occupancy = np.abs(policy.occupancy())
-    unknown = float(occupancy @ untried(steps, brief.chances, choice, brief.fixed) / occupancy.sum())
+    unknown = float(
+        occupancy @ untried(steps, brief.chances, choice, brief.fixed) / occupancy.sum()
+    )
     weights = occupancy * ratio
     matches = float(weights.sum() ** 2 / (weights @ weights + 1e-300))
     drift = drifting(policy, practice)
@@ -88,7 +102,11 @@ def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
         unknown = 1.0
     # Where the log is silent, an action could be worth anything in the range of what was seen.
     residuals = practice.residuals()[steps.weight > 0]
-    stake = max(np.ptp(np.quantile(residuals, [0.01, 0.99])), np.ptp(np.quantile(steps.reward, [0.01, 0.99])), steps.reward.std())
+    stake = max(
+        np.ptp(np.quantile(residuals, [0.01, 0.99])),
+        np.ptp(np.quantile(steps.reward, [0.01, 0.99])),
+        steps.reward.std(),
+    )
     margin = float(unknown * np.abs(practice.occupancy()).sum() * stake)
     interval = Interval(interval.estimate, interval.low - margin, interval.high + margin)
     checks.insert(0, _overlap_check(unknown, matches, [steps.scales[c].column.name for c in drift]))
@@ -111,7 +129,7 @@ def current_value(steps: Steps, basis: Basis) -> Interval:
 
 
 def _differ(steps: Steps, one: Estimate, other: Estimate, chance: float = FALSE_ALARMS) -> bool:
-    gap = one - other
+    gap = replace(one - other, doubt=abs(one.doubt - other.doubt))
     error, freedom = gap.error(steps)
     rounding = 1e-6 * float(np.abs(steps.reward).max())
     return bool(abs(gap.value) > stdtrit(freedom, 1 - chance / 2) * error + rounding)
@@ -135,7 +153,9 @@ def _memory_check(reach: int, disagree: bool) -> Check:
 
 def _overlap_check(unknown: float, matches: float, drift: list[str]) -> Check:
     if drift:
-        finding = f"The policy drives '{drift[0]}' beyond the log, which cannot say what happens there."
+        finding = (
+            f"The policy drives '{drift[0]}' beyond the log, which cannot say what happens there."
+        )
     elif matches < LEAST_MATCHES:
         finding = "Practice hardly ever did what the policy would, so the log cannot judge it."
     elif unknown >= 0.005:
@@ -152,10 +172,11 @@ def _sensitivity(policy: Valuation, practice: Valuation, gain: Interval) -> Chec
     """The robustness value of Cinelli and Hazlett (2020), by the bound of Chernozhukov et al. (2022)."""
     equations = policy.equations
     leverage = policy.occupancy() * equations.ratio - practice.occupancy()
-    residuals = policy.residuals()
-    spread = np.average(residuals**2, weights=equations.weight)
+    spread = max(policy.spread(), practice.spread())
     scale = float(np.sqrt(leverage @ leverage * len(leverage) * spread)) + 1e-300
-    shares = [2 / (1 + (1 + 4 * min(scale / x, 1e9) ** 2) ** 0.5) for x in (gain.estimate, gain.low)]
+    shares = [
+        2 / (1 + (1 + 4 * min(scale / x, 1e9) ** 2) ** 0.5) for x in (gain.estimate, gain.low)
+    ]
     finding = (
         f"To erase the gain, something unrecorded would have to explain {shares[0]:.1%} of what the "
         f"context leaves unexplained in both past decisions and their results; {shares[1]:.1%} "

@@ -33,7 +33,10 @@ def memory_reach(steps: Steps, residuals: Floats, chances: Floats) -> int:
     if left.std() <= 1e-6 * np.abs(steps.reward).max():
         return 0
     bound = 6 * left.std()
-    left, surprise = (left.clip(-bound, bound) / bound).astype(np.float32), surprise.astype(np.float32)
+    left, surprise = (
+        (left.clip(-bound, bound) / bound).astype(np.float32),
+        surprise.astype(np.float32),
+    )
 
     units = np.flatnonzero(np.r_[True, steps.unit[1:] != steps.unit[:-1]])
     reach, earlier = 0, np.zeros_like(surprise)
@@ -42,9 +45,11 @@ def memory_reach(steps: Steps, residuals: Floats, chances: Floats) -> int:
         earlier += lagged
         # Short lags are likelier, so they get more of the allowance for false alarms.
         share = FALSE_ALARMS / (2 * len(common)) / (lag + 1) / np.log(lags + 2)
-        if _stands_out(lagged * left, units, share):
-            reach = lag
-        elif not reach and lag in (2, 4, 8, 16, lags) and _stands_out(earlier * left, units, FALSE_ALARMS / 10 / len(common)):
+        if _stands_out(lagged * left, units, share) or (
+            not reach
+            and lag in (2, 4, 8, 16, lags)
+            and _stands_out(earlier * left, units, FALSE_ALARMS / 10 / len(common))
+        ):
             reach = lag
     return reach
 

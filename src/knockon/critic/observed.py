@@ -9,11 +9,11 @@ that follow the policy for that long, so the window is as long as the log can be
 
 import numpy as np
 
-from knockon.arrays import Floats
+from knockon.arrays import Floats, Ints
 from knockon.critic.holdout import has_blocks
 from knockon.critic.memory import MOST_LAGS
 from knockon.critic.steps import Steps
-from knockon.critic.valuation import Estimate, Valuation
+from knockon.critic.valuation import Estimate, Valuation, luck, model_gain
 
 LEAST_ROWS = 40  # effective rows that must follow the policy through a window
 
@@ -24,19 +24,29 @@ def most_lags(steps: Steps) -> int:
     return int(lags) if steps.sequential else 0
 
 
-def longest_window(steps: Steps, ratio: Floats) -> int:
+def longest_window(steps: Steps, ratio: Floats, chances: Floats, choice: Ints) -> int:
+    """The longest window over which enough rows follow the policy.
+
+    Weights that look even may only lack the rare, heavy ones, so their expected squares count too.
+    """
     room, lags = steps.run_lengths(), most_lags(steps)
-    product = ratio * steps.weight
+    square = np.where(choice < 0, 1, 1 / np.maximum(chances[np.arange(len(steps)), choice], 0.02))
+    product, expected = ratio * steps.weight, square
     for window in range(1, lags + 1):
-        product = product * np.roll(ratio, -window) * (room >= window)
-        product *= np.roll(steps.weight, -window) > 0
-        if product.sum() ** 2 <= LEAST_ROWS * (product @ product):
+        whole = (room >= window) & (np.roll(steps.weight, -window) > 0)
+        product = product * np.roll(ratio, -window) * whole
+        expected = expected * np.roll(square, -window) * whole
+        seen = product.sum() ** 2 > LEAST_ROWS * (product @ product)
+        if not seen or whole.sum() ** 2 <= LEAST_ROWS / 2 * expected.sum():
             return window - 1
     return lags
 
 
 def observed_gain(policy: Valuation, practice: Valuation, window: int) -> Estimate:
-    gain = _corrected(policy, window) - _corrected(practice, window)
+    if window:
+        gain = _corrected(policy, window) - _corrected(practice, window)
+    else:
+        gain = model_gain(policy, practice)
     steps = policy.equations.steps
     room, residuals = steps.run_lengths(), practice.residuals() * steps.weight
     departure, noise = policy.equations.ratio - 1, np.zeros(len(steps))
@@ -51,7 +61,7 @@ def observed_gain(policy: Valuation, practice: Valuation, window: int) -> Estima
     return gain + Estimate(float(noise.sum()), noise, np.zeros(len(steps)))
 
 
-def _seen(steps: Steps, room: Floats, lag: int) -> Floats:
+def _seen(steps: Steps, room: Ints, lag: int) -> Floats:
     """1 for rows whose fate `lag` periods on is known: an ending, or a row and what followed it."""
     rows = np.arange(len(steps))
     seen = steps.weight[rows + np.minimum(room, lag)] > 0
@@ -63,13 +73,14 @@ def _seen(steps: Steps, room: Floats, lag: int) -> Floats:
 
 def _corrected(valuation: Valuation, window: int) -> Estimate:
     model = valuation.estimate()
-    if not window:
-        return model
     equations, steps = valuation.equations, valuation.equations.steps
     room, residuals = steps.run_lengths(), valuation.residuals() * equations.inflation
     # Blocks seldom hold an entity's first rows, so any row stands in for one.
-    start = steps.weight / steps.weight.sum() if has_blocks(steps) else steps.first / steps.first.sum()
+    start = (
+        steps.weight / steps.weight.sum() if has_blocks(steps) else steps.first / steps.first.sum()
+    )
     value, noise, product = model.value, np.zeros(len(steps)), np.ones(len(steps))
+    spread, unseen = valuation.spread(), 0.0
     for lag in range(window + 1):
         alive = room >= lag
         product = product * np.where(alive, np.roll(equations.ratio, -lag), 1)
@@ -80,5 +91,7 @@ def _corrected(valuation: Valuation, window: int) -> Estimate:
         later = np.roll(residuals, -lag) * alive
         mean, scale = weight @ later / weight.sum(), steps.discount**lag * mass.sum()
         value += scale * mean
-        noise += scale * weight * (later - mean) / weight.sum()
-    return Estimate(float(value), noise, model.start)
+        leverage = scale * weight / weight.sum()
+        noise += leverage * (later - mean)
+        unseen += luck(leverage * alive, later, spread)
+    return Estimate(float(value), noise, model.start, unseen)

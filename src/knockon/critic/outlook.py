@@ -5,7 +5,7 @@ import numpy as np
 from knockon.critic.evidence import Check, Curves, Objective
 from knockon.critic.overlap import drifting
 from knockon.critic.steps import Steps
-from knockon.critic.valuation import Equations, compare
+from knockon.critic.valuation import Equations, compare, model_gain
 
 MOST_PERIODS = 240
 
@@ -49,7 +49,7 @@ def check_look_ahead(
     for look in looks:
         mine, usual = compare(policy, practice, look.discount, look.horizon)
         where = f"over {look.horizon} periods" if look.horizon else f"at discount {look.discount:g}"
-        longer = mine.estimate() - usual.estimate()
+        longer = model_gain(mine, usual)
         if drift := drifting(mine, usual):
             finding = (
                 f"The gain may change sign at a longer look-ahead: {where} the policy drives "

@@ -34,7 +34,9 @@ def untried(steps: Steps, chances: Floats, choice: Ints, fixed: bool) -> Flags:
     if steps.propensity is not None:
         never = chances[np.arange(len(steps)), choice] < LEAST_CHANCE / 10
         return np.asarray(departs & (never | (steps.propensity >= FORCED)))
-    return np.asarray(departs & (fixed | (chances[np.arange(len(steps)), choice] < LEAST_CHANCE / 4)))
+    return np.asarray(
+        departs & (fixed | (chances[np.arange(len(steps)), choice] < LEAST_CHANCE / 4))
+    )
 
 
 def drifting(policy: Valuation, practice: Valuation) -> dict[int, bool]:
@@ -59,7 +61,9 @@ def drifting(policy: Valuation, practice: Valuation) -> dict[int, bool]:
     return found
 
 
-def check_propensities(steps: Steps, chances: Floats, *others: tuple[Steps, Floats]) -> Check | None:
+def check_propensities(
+    steps: Steps, chances: Floats, *others: tuple[Steps, Floats]
+) -> Check | None:
     """Test recorded propensities against the actions. `chances` must not have seen `steps`.
 
     If the record is right, no model can foresee the actions better than it does, and weighting an
@@ -69,7 +73,9 @@ def check_propensities(steps: Steps, chances: Floats, *others: tuple[Steps, Floa
         return None
     edge = np.log((chances[np.arange(len(steps)), steps.action] + 1e-4) / steps.propensity)
     wrong = edge.mean() > 0.002 + 3.5 * edge.std() / len(edge) ** 0.5
-    parts = [(each.action, np.asarray(each.propensity), c) for each, c in ((steps, chances), *others)]
+    parts = [
+        (each.action, np.asarray(each.propensity), c) for each, c in ((steps, chances), *others)
+    ]
     taken, recorded, chances = (np.concatenate(part) for part in zip(*parts, strict=True))
     free = recorded < FORCED
     for action in np.flatnonzero(chances[free].sum(axis=0) >= 200) if not steps.tabular else ():

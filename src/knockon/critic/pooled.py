@@ -46,7 +46,11 @@ def pooled_gain(steps: Steps, basis: Basis, choice: Ints, weight: Floats) -> Est
     moves = [model.moves(arm) for arm in arms]
     model.tune(model.path(arms[0], moves[0]).value)
     policy, practice = (model.path(arm, each) for arm, each in zip(arms, moves, strict=True))
-    if not 0 < np.abs(policy.visits).sum() < 8 * min(policy.visits.sum(), 5 * practice.visits.sum()):
+    if (
+        not 0
+        < np.abs(policy.visits).sum()
+        < 8 * min(policy.visits.sum(), 5 * practice.visits.sum())
+    ):
         return None
     return model.difference(policy, practice)
 
@@ -61,7 +65,10 @@ class _Model:
         free[:, 0] = True
         for place, each in enumerate(advised):
             free[each - 1, len(basis) + place] = each > 0
-        basis, codes = Basis((*basis.terms, *marks)), np.c_[steps.codes, choice + 1].astype(np.uint16)
+        basis, codes = (
+            Basis((*basis.terms, *marks)),
+            np.c_[steps.codes, choice + 1].astype(np.uint16),
+        )
         self._steps, self._free, self._x = steps, free, basis.features(codes)
 
         def fitted(weight: Floats, target: Floats) -> ArmFit:
@@ -83,7 +90,9 @@ class _Model:
 
     def moves(self, arm: Ints) -> tuple[Floats, Floats]:
         """Sums of each row's features times the next row's reward, and times its features."""
-        reward, going = (np.roll(self._pick(each, arm), -1) for each in (self._rewards, self._going))
+        reward, going = (
+            np.roll(self._pick(each, arm), -1) for each in (self._rewards, self._going)
+        )
         blocks = self._blocks(np.roll(arm, -1), self._moving * going, 1)
         rewards = self._sums(self._steps.action, self._moving * reward)
         return rewards.ravel(), blocks.reshape(rewards.size, -1)
@@ -100,7 +109,9 @@ class _Model:
         reward, going = self._pick(self._rewards, arm), self._pick(self._going, arm)
         starts = steps.discount * self._sums(arm, start * going).ravel()
         horizon = None if steps.horizon is None else steps.horizon - 1
-        solved = solve_bellman(self._next.covariance(), *moves[::-1], starts, steps.discount, horizon)
+        solved = solve_bellman(
+            self._next.covariance(), *moves[::-1], starts, steps.discount, horizon
+        )
         # With a horizon, errors are reckoned at the middle period's values.
         stage, duals = solved.stages[len(solved.stages) // 2], solved.visits.sum(axis=0)
         level = stage[:: self._x.shape[1]].mean()  # may be vast, and would swamp single precision

@@ -103,4 +103,6 @@ def _is_fixed(chances: Floats, action: Ints) -> bool:
     missed = chances.argmax(axis=1) != action
     guessing = len(action) - np.bincount(action, minlength=1).max()
     surest = np.argsort(-chances.max(axis=1), kind="stable")[: len(action) * 2 // 3]
-    return bool(missed.sum() <= 0.2 * guessing and missed[surest].sum() <= 0.002 * len(surest) + 0.5)
+    return bool(
+        missed.sum() <= 0.2 * guessing and missed[surest].sum() <= 0.002 * len(surest) + 0.5
+    )

@@ -125,7 +125,8 @@ def make_steps(log: Log, objective: Objective) -> Steps:
         codes=_within_evidence(encoded, keep & (weight > 0.01)),
         source=np.arange(len(ended)),
         cell=cell,
-        tabular=cell is not None and 100 <= cell.max() < 2 * max(s.size for s, _ in encoded[: len(log.columns)]),
+        tabular=cell is not None
+        and 100 <= cell.max() < 2 * max(s.size for s, _ in encoded[: len(log.columns)]),
         action=log.action.astype(np.int64),
         allowed=allowed,
         reward=-log.reward if objective.minimize else log.reward,
@@ -169,7 +170,9 @@ def _sure_endings(encoded: list[tuple[Scale, Ints]], follows: Flags, ended: Flag
     sure = np.zeros(len(ended), dtype=bool)
     chance = np.clip(ended.mean(), 1e-9, 1 - 1e-9)
     for scale, codes in encoded if follows.any() and ended.any() else ():
-        endings, moves = (np.bincount(codes[each], minlength=scale.size) for each in (ended, follows))
+        endings, moves = (
+            np.bincount(codes[each], minlength=scale.size) for each in (ended, follows)
+        )
         sure |= ((moves == 0) & (chance**endings < 1e-6))[codes]
     return sure
 

@@ -9,7 +9,7 @@ each row's occupancy under the policy. The estimate is right if either of the tw
 is, to first order, the sum over rows of occupancy * ratio * residual (Kallus and Uehara, 2022).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,7 @@ from knockon.intervals import Interval
 from knockon.learners.ridge import invert
 
 RIDGE = 1.0  # in rows
+MOST_BIAS_ROWS, MOST_BIAS_FEATURES = 60_000, 250  # past these, the bias is not worth its time
 MOST_STAGES = 12  # a long horizon's stages are pooled into this many when errors are summed
 
 
@@ -36,7 +37,12 @@ class Estimate:
     doubt: float = 0.0  # the variance of any further error
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value + other.value, self.noise + other.noise, self.start + other.start, self.doubt + other.doubt)
+        return Estimate(
+            self.value + other.value,
+            self.noise + other.noise,
+            self.start + other.start,
+            self.doubt + other.doubt,
+        )
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return self + Estimate(-other.value, -other.noise, -other.start, other.doubt)
@@ -56,6 +62,11 @@ class Estimate:
         error, freedom = self.error(steps)
         reach = float(stdtrit(freedom, 0.975)) * error
         return Interval(self.value, self.value - reach, self.value + reach)
+
+
+def luck(leverage: Floats, residuals: Floats, spread: float) -> float:
+    """The variance that goes unseen when the heaviest rows happen to lack any rare, large event."""
+    return max(float(leverage**2 @ (spread - residuals**2)), 0.0)
 
 
 def _clustered(cluster: Ints, terms: Floats) -> tuple[float, float]:
@@ -81,7 +92,9 @@ class Equations:
         self.moves = design.products(self.weight * steps.follows, 1)
         # A cell's indicator is held back by one row of the cell's own weight.
         sizes = design.sums(self.weight**2) / np.maximum(design.sums(self.weight), 1e-9)
-        scale = np.r_[1e-9, np.ones(design.dense.shape[1] - 1), np.maximum(sizes[design.dense.shape[1] :], 1)]
+        scale = np.r_[
+            1e-9, np.ones(design.dense.shape[1] - 1), np.maximum(sizes[design.dense.shape[1] :], 1)
+        ]
         # Where a policy leaves the evidence, the fitted dynamics can explode: damp them.
         for ridge in RIDGE * 8.0 ** np.arange(9):
             self.ridge = ridge * scale
@@ -90,7 +103,9 @@ class Equations:
             if self.rough.stable():
                 break
 
-    def solve(self, discount: float, horizon: int | None, toward: "Valuation | None") -> "Valuation":
+    def solve(
+        self, discount: float, horizon: int | None, toward: "Valuation | None"
+    ) -> "Valuation":
         """Where rows are few, values are drawn `toward` another valuation of the same look-ahead."""
         rewards = self.rewards if toward is None else self.rewards + toward.stages * self.ridge
         solved = solve_bellman(self.inverse, self.moves, rewards, self.starts, discount, horizon)
@@ -118,6 +133,15 @@ class Valuation(Solved):
         visits = self.visits if self.stages is self.later else self.visits[: -spare or None]
         return self.equations.design.values(visits.sum(axis=0)) * self.equations.steps.weight
 
+    def spread(self) -> float:
+        """The mean squared residual."""
+        return float(
+            np.average(
+                self.residuals() ** 2,
+                weights=self.equations.steps.weight * (self.equations.ratio > 0) + 1e-300,
+            )
+        )
+
     def stable(self) -> bool:
         """Whether the occupancy is mostly positive, as a true one is throughout."""
         occupancy = self.occupancy()
@@ -138,11 +162,44 @@ class Valuation(Solved):
             visits = equations.design.values(self.visits[group].sum(axis=0))
             noise += visits * self.residuals(int(group[len(group) // 2]))
         start = (equations.design.values(self.stages[0]) - self.value) * first / first.sum()
-        return Estimate(self.value, noise * equations.weight * equations.inflation, start)
+        noise *= equations.weight * equations.inflation
+        return Estimate(self.value - self._bias(), noise, start)
+
+    def _bias(self) -> float:
+        """The jackknife's estimate, to second order. A value is convex in the fitted dynamics, so
+        few rows and rare endings would flatter the policy, which has fewer rows than practice."""
+        equations, steps = self.equations, self.equations.steps
+        wide = equations.design.width > MOST_BIAS_FEATURES
+        if (
+            self.stages is not self.later
+            or not steps.sequential
+            or wide
+            or len(steps) > MOST_BIAS_ROWS
+        ):
+            return 0.0
+        loop = (
+            np.eye(equations.design.width)
+            - min(self.discount, 1 - 1e-9) * equations.inverse @ equations.moves
+        )
+        response = np.linalg.solve(loop, equations.inverse)
+        pull = equations.design.self_fit(equations.weight * self.residuals(), steps.unit, response)
+        later = np.where(np.roll(steps.unit, -1) == steps.unit, np.roll(pull, -1), pull)
+        flow = self.occupancy() * equations.ratio
+        return float(
+            pull[steps.first].mean() - flow @ (pull - self.discount * later * steps.follows)
+        )
 
 
 def value_practice(steps: Steps, design: Design) -> Valuation:
     return Equations(steps, design, np.ones(len(steps))).rough
+
+
+def model_gain(policy: Valuation, practice: Valuation) -> Estimate:
+    leverage = policy.occupancy() * policy.equations.ratio - practice.occupancy()
+    unseen = luck(leverage, practice.residuals(), practice.spread())
+    gain = policy.estimate() - practice.estimate()
+    # The correction for bias is rough, and may be out by as much again.
+    return replace(gain, doubt=unseen + (policy.value - practice.value - gain.value) ** 2)
 
 
 def compare(

@@ -52,7 +52,9 @@ def encode(column: Column, values: pl.Series) -> tuple[Scale, Ints]:
     bins = np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers))
     bounds = np.r_[0, np.searchsorted(known, edges, side="right"), len(known)]
     centres = known[(bounds[:-1] + bounds[1:] - 1) // 2] if len(known) else np.zeros(1)
-    return Scale(column, edges, centres, bool(np.count_nonzero(np.diff(known)) <= len(edges))), bins.astype(np.uint16)
+    return Scale(
+        column, edges, centres, bool(np.count_nonzero(np.diff(known)) <= len(edges))
+    ), bins.astype(np.uint16)
 
 
 def _encode_levels(column: Column, values: pl.Series) -> tuple[Scale, Ints]:
@@ -64,7 +66,9 @@ def _encode_levels(column: Column, values: pl.Series) -> tuple[Scale, Ints]:
     other = len(levels)
     bins = values.replace_strict(levels, range(other), default=other, return_dtype=pl.UInt16)
     codes = np.where(values.is_null().to_numpy(), other + 1, bins.fill_null(other).to_numpy())
-    return Scale(column, np.empty(0), np.arange(other + 1.0), levels == column.levels, levels), codes.astype(np.uint16)
+    return Scale(
+        column, np.empty(0), np.arange(other + 1.0), levels == column.levels, levels
+    ), codes.astype(np.uint16)
 
 
 def _edges(known: Floats, whole: bool) -> Floats:

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knockon.arrays import Flags, Floats
-from knockon.critic.steps import Steps
+from knockon.arrays import Floats
 from knockon.improve.models import (
     Cases,
     Chooser,
@@ -43,7 +42,9 @@ class FittedQ:
     def __init__(self, cases: Cases, basis: Basis) -> None:
         steps = cases.steps
         self._basis, self._discount, self._toll = basis, steps.discount, sparse_cost(cases)
-        self._reward = ArmFit(basis, steps.codes, steps.action, steps.arms, cases.ratio, steps.reward)
+        self._reward = ArmFit(
+            basis, steps.codes, steps.action, steps.arms, cases.ratio, steps.reward
+        )
         self._ending: ArmFit | None = None
         self._next: ArmRidge | None = None
         # Weights of E[V(next)] for each action, then the level that they are measured from.
@@ -53,7 +54,9 @@ class FittedQ:
             return
         at_risk = steps.weight * cases.ratio * ~steps.last
         if at_risk @ steps.ended > 0:
-            self._ending = ArmFit(basis, steps.codes, steps.action, steps.arms, at_risk, steps.ended * 1.0)
+            self._ending = ArmFit(
+                basis, steps.codes, steps.action, steps.arms, at_risk, steps.ended * 1.0
+            )
         self._endless = not steps.ended.any()
         self._tolerance = 2e-3 * (float(steps.reward.std()) or 1.0)
 
@@ -112,7 +115,9 @@ class FittedQ:
 
         def values(point: Floats) -> tuple[Floats, float, Floats]:
             q = there.reward + there.going * self._ahead(there, point)
-            value = np.maximum(np.einsum("an,an->n", q, chances) + may_keep, (q + closed).max(axis=0))
+            value = np.maximum(
+                np.einsum("an,an->n", q, chances) + may_keep, (q + closed).max(axis=0)
+            )
             mean = float(self._weight @ value / self._weight.sum())
             low, high = self._range
             self._range = (min(low, value.min() - mean), max(high, value.max() - mean))
@@ -136,7 +141,11 @@ class FittedQ:
 
 
 def _fixed_point(
-    step: Callable[[Floats], Floats], gauge: Callable[[Floats], Floats], point: Floats, tolerance: float, sweeps: int
+    step: Callable[[Floats], Floats],
+    gauge: Callable[[Floats], Floats],
+    point: Floats,
+    tolerance: float,
+    sweeps: int,
 ) -> Floats:
     """Iterate with Anderson's acceleration; return the image of the point that moved least."""
     images: list[Floats] = []

@@ -17,7 +17,9 @@ def thin_regions(cases: Cases) -> list[BoxRule]:
     cases = cases.thinned(10_000)
     steps = cases.steps
     finder = BoxFinder(steps.codes, steps.scales[: steps.context], 0.002 * len(cases))
-    masks = {a: ~cases.tried[:, a] & ~cases.sparse for a in range(steps.arms)} | {KEEP: cases.sparse}
+    masks = {a: ~cases.tried[:, a] & ~cases.sparse for a in range(steps.arms)} | {
+        KEEP: cases.sparse
+    }
     regions = []
     for action, thin in masks.items():
         counted = steps.allowed[:, action] | (action == KEEP)

@@ -14,7 +14,9 @@ from knockon.policies.rules import Condition, Rule
 
 
 def phrase(rule: BoxRule, scales: Sequence[Scale], actions: tuple[Value, ...]) -> Rule:
-    conditions = [c for column in sorted(rule.box) for c in _tests(scales[column], rule.box[column])]
+    conditions = [
+        c for column in sorted(rule.box) for c in _tests(scales[column], rule.box[column])
+    ]
     return Rule(tuple(conditions), None if rule.action == KEEP else actions[rule.action])
 
 

@@ -1,7 +1,7 @@
 """The learning element's whole job: from the rows set aside for learning, to rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,14 +11,18 @@ from knockon.critic.observed import most_lags
 from knockon.critic.valuation import Valuation
 from knockon.improve.gaps import fenced
 from knockon.improve.models import Cases, Model
+from knockon.improve.phrasing import phrase
+from knockon.improve.rule_lists import BoxRule
 from knockon.improve.search import Found, Search
 from knockon.improve.trials import run_trials
 from knockon.learners.basis import Basis
+from knockon.policies.policy import Policy
+from knockon.policies.rules import Rule
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    found: Found
+    policy: Policy
     model: Model
     trials: tuple[Trial, ...]
     gain: float  # cross-validated, with its standard error
@@ -26,6 +30,7 @@ class Proposal:
 
 
 def propose(
+    unchanged: Policy,
     cases: Cases,
     basis: Basis,
     practice: Valuation,
@@ -43,10 +48,18 @@ def propose(
     begin("Searching for rules")
     search = Search(cases, outcome.model, basis, rng)
     found = search.run(max_rules, 0.1 * outcome.error)
-    brakes = search.brakes(found.deciding) if found.deciding else []
+    brakes = search.brakes(found) if found.deciding else []
     if brakes and max_rules and len(brakes + found.deciding) > max_rules:
         room = max_rules - len(brakes)
         found = search.run(room, 0.1 * outcome.error) if room > 0 else Found([])
-    summary = None if found.summary is None else fenced(brakes + found.summary, cases)
-    found = Found(fenced(brakes + found.deciding, cases) if found.deciding else [], summary)
-    return Proposal(found, outcome.model, outcome.trials, outcome.gain, outcome.error)
+    seen = found.scores.added_to(cases)
+
+    def worded(rules: list[BoxRule]) -> tuple[Rule, ...]:
+        rules = fenced(brakes + rules, seen) if rules else []
+        return tuple(phrase(rule, seen.steps.scales, unchanged.actions) for rule in rules)
+
+    summary = None if found.summary is None else worded(found.summary)
+    policy = replace(
+        unchanged, deciding=worded(found.deciding), summary=summary, scores=found.scores.scores
+    )
+    return Proposal(policy, outcome.model, outcome.trials, outcome.gain, outcome.error)

@@ -47,7 +47,9 @@ class BoxFinder:
         # The price of a cut below each bin. Rounder numbers come a little cheaper.
         self._prices = np.full((len(scales), self._sizes.max(initial=1)), price)
         for row, scale in zip(self._prices, scales, strict=True):
-            digits = [len(f"{abs(edge):.12e}".split("e")[0].rstrip("0")) - 2 for edge in scale.edges]
+            digits = [
+                len(f"{abs(edge):.12e}".split("e")[0].rstrip("0")) - 2 for edge in scale.edges
+            ]
             if scale.column.kind in ("number", "integer"):
                 row[1 : len(digits) + 1] *= 1 + 0.25 * np.clip(digits, 0, 4)
 
@@ -61,7 +63,9 @@ class BoxFinder:
         if worth <= 0 and not start:
             # No one test may pay when the good rows sit in a corner: approach it by degrees.
             for pity in (0.05, 0.3, 1.0):
-                worth = _climb(self.codes, rows, np.where(benefit < 0, pity, 1) * benefit, *arguments)
+                worth = _climb(
+                    self.codes, rows, np.where(benefit < 0, pity, 1) * benefit, *arguments
+                )
         box = {c: masks[c, :size] for c, size in enumerate(self._sizes) if not masks[c].all()}
         return worth, box
 

@@ -51,7 +51,9 @@ def _merged(rules: list[BoxRule], ordered: list[bool]) -> list[BoxRule]:
                 rest = sorted((c, bins.tobytes()) for c, bins in rule.box.items() if c != column)
                 groups.setdefault((rule.action, column in rule.box, *rest), []).append(rule)
             rules = [
-                rule for group in groups.values() for rule in _joined(group, column, ordered[column])
+                rule
+                for group in groups.values()
+                for rule in _joined(group, column, ordered[column])
             ]
     return rules
 

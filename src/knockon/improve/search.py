@@ -1,7 +1,6 @@
 """From a model to rules: a short list if it does about as well, else detailed rules and a summary."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from knockon.critic.valuation import Equations, Valuation
 from knockon.improve.models import KEEP, Cases, Model
 from knockon.improve.rule_lists import BoxRule, ListSearch, choices
 from knockon.improve.rule_tree import detailed_rules
+from knockon.improve.scores import Scores, find_scores
 from knockon.learners.basis import Basis
 
 SHORT = 10  # rules in a list that a person will read
@@ -25,6 +25,10 @@ LIST_ROWS, TREE_ROWS = 10_000, 40_000
 class Found:
     deciding: list[BoxRule]
     summary: list[BoxRule] | None = None
+    scores: Scores = field(default_factory=Scores)
+
+    def choices(self, cases: Cases) -> Ints:
+        return choices(self.deciding, self.scores.added_to(cases))
 
 
 class Search:
@@ -57,18 +61,20 @@ class Search:
         rules, value = self._improved(rules)
         # A model overrates its own fine detail, so the list gets twice the allowance here.
         if most is None:
-            detailed = detailed_rules(self._cases, forecast.payoff, visits)
+            scores = find_scores(self._cases, forecast.advantage)
+            tree = detailed_rules(scores.added_to(self._cases), forecast.payoff, visits)
+            detailed = Found(tree, rules if len(tree) > SHORT else None, scores)
             if self._value(detailed)[1] > value + 2 * allowance:
-                return Found(detailed, rules if len(detailed) > SHORT else None)
+                return detailed
         return Found(rules)
 
-    def brakes(self, rules: list[BoxRule]) -> list[BoxRule]:
-        """Rules to put first, which hand back to practice before `rules` leave the log's range."""
+    def brakes(self, found: Found) -> list[BoxRule]:
+        """Rules to put first, which hand back to practice before the others leave the log's range."""
         if self._design is None:
             return []
         steps, brakes = self._cases.steps, []
         keeping = np.full(len(steps), KEEP)
-        drift = drifting(self._valued(choices(rules, self._cases)), self._valued(keeping))
+        drift = drifting(self._valued(found.choices(self._cases)), self._valued(keeping))
         for column, upward in drift.items():
             counts = np.bincount(steps.codes[:, column], minlength=steps.scales[column].size)[:-1]
             below = np.cumsum(counts) / counts.sum()
@@ -78,22 +84,22 @@ class Search:
 
     def _improved(self, rules: list[BoxRule]) -> tuple[list[BoxRule], float]:
         """Policy iteration among lists: each is tuned to its own values and its own states."""
-        model, value = self._value(rules)
+        model, value = self._value(Found(rules))
         for _ in range(2 if self._design else 0):
             visits = self._visits(choices(rules, self._cases))[self._kept]
             payoff = model.forecast(self._some).payoff * visits[:, None]
             trial = ListSearch(self._some, payoff).polish(rules)
-            trial_model, trial_value = self._value(trial)
+            trial_model, trial_value = self._value(Found(trial))
             if trial_value <= value:
                 break
             rules, model, value = trial, trial_model, trial_value
         return rules, value
 
-    def _value(self, rules: list[BoxRule]) -> tuple[Model, float]:
-        """The model that follows `rules`, and its total from the start, but for a constant."""
-        model = self._model.following(partial(choices, rules))
+    def _value(self, found: Found) -> tuple[Model, float]:
+        """The model that follows the rules, and their gain over practice."""
+        model = self._model.following(found.choices)
         forecast = model.forecast(self._some)
-        own = forecast.value(choices(rules, self._some))
+        own = forecast.value(found.choices(self._some))
         usual = self._usual[self._kept] * self._usual.sum() / self._usual[self._kept].sum()
         # The gain over practice is the policy's own advantage, summed over practice's states.
         return model, float(usual @ (own - forecast.keep))

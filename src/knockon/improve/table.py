@@ -52,8 +52,16 @@ class TableModel:
         order = np.c_[np.arange(size * arms).reshape(size, arms), size * arms + np.arange(size)]
         self._process = MDP(moves[order.ravel()], np.c_[rewards, usual.rewards])
 
-        self._variance = np.var(surprise) * trust / np.maximum(np.bincount(pair, steps.weight, trust.size), 1).reshape(size, arms)
-        tries = np.bincount(pair, steps.weight * cases.tried.flat[np.arange(len(pair)) * arms + steps.action], size * arms)
+        self._variance = (
+            np.var(surprise)
+            * trust
+            / np.maximum(np.bincount(pair, steps.weight, trust.size), 1).reshape(size, arms)
+        )
+        tries = np.bincount(
+            pair,
+            steps.weight * cases.tried.flat[np.arange(len(pair)) * arms + steps.action],
+            size * arms,
+        )
         self._tried = tries.reshape(size, arms) >= LEAST_TRIES
         open_ = np.where(np.c_[self._tried, np.ones(size, bool)], self._process.rewards, -np.inf)
         self._values = MDP(self._process.transitions, open_).solve(UNDISCOUNTED).values
@@ -102,14 +110,21 @@ def _practice(
     state: Ints, after: Ints, weight: Floats, reward: Floats, size: int, discount: float
 ) -> MDP:
     """Current practice, as a process with one action."""
-    own, own_reward = _moves(state, after, weight, (size, size), discount), _means(state, weight, reward, size)
+    own, own_reward = (
+        _moves(state, after, weight, (size, size), discount),
+        _means(state, weight, reward, size),
+    )
     anywhere, end = np.full(len(state), size - 2), sp.csr_array(([1.0], ([size - 1], [size - 1])))
     closing = _moves(anywhere, after, weight, (size, size), discount) + end
     closing_reward = _means(anywhere, weight, reward, size)
 
     def mixed(trust: Floats) -> MDP:
-        rest = sp.csr_array((1 - trust[:-2], (np.arange(size - 2), np.full(size - 2, size - 2))), (size, size))
-        return MDP(own * trust[:, None] + rest + closing, (trust * own_reward + closing_reward)[:, None])
+        rest = sp.csr_array(
+            (1 - trust[:-2], (np.arange(size - 2), np.full(size - 2, size - 2))), (size, size)
+        )
+        return MDP(
+            own * trust[:, None] + rest + closing, (trust * own_reward + closing_reward)[:, None]
+        )
 
     rows = np.bincount(state, weight, size)
     values = mixed(rows / (rows + 0.1)).evaluate(np.ones((size, 1)), UNDISCOUNTED)
@@ -117,7 +132,9 @@ def _practice(
 
 
 def _means(key: Ints, weight: Floats, values: Floats, keys: int) -> Floats:
-    return np.bincount(key, weight * values, keys) / np.maximum(np.bincount(key, weight, keys), 1e-300)
+    return np.bincount(key, weight * values, keys) / np.maximum(
+        np.bincount(key, weight, keys), 1e-300
+    )
 
 
 def _moves(
@@ -132,7 +149,9 @@ def _moves(
 def _trust(key: Ints, weight: Floats, target: Floats, shape: tuple[int, int]) -> Floats:
     """For a table of means, how far to believe each against the mean of its row."""
     size = shape[0] * shape[1]
-    tries, sums = (np.bincount(key, each, size).reshape(shape) for each in (weight, weight * target))
+    tries, sums = (
+        np.bincount(key, each, size).reshape(shape) for each in (weight, weight * target)
+    )
     rows = np.maximum(tries.sum(axis=1, keepdims=True), 1e-9)
     means = sums / np.maximum(tries, 1e-9)
     cells = np.count_nonzero(tries)

@@ -77,7 +77,12 @@ def run_trials(
     models = _fit(cases, tuple(chosen), followed if TOTALS in chosen else None)
     trials = tuple(Trial(name, g.value, float(chosen.get(name, 0))) for name, g in gains.items())
     blend, table = Blend([(w, models[name]) for name, w in chosen.items()]), models.get(TABLE)
-    if isinstance(table, TableModel) and chosen[TABLE] > 0.5 and cases.steps.cell is not None and followed is None:
+    if (
+        isinstance(table, TableModel)
+        and chosen[TABLE] > 0.5
+        and cases.steps.cell is not None
+        and followed is None
+    ):
         # Many small, independent bets are safer than a noisy held-out total can show. The table's
         # own forecast is shrunk for its selection, and twice its error allows for shared mistakes.
         forecast = table.forecast(cases)
@@ -170,7 +175,9 @@ def _weigh(folds: list[list[Forecast]]) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _gain(forecasts: list[Forecast], held: list[Flags], visits: Floats, followed: Floats | None) -> Estimate:
+def _gain(
+    forecasts: list[Forecast], held: list[Flags], visits: Floats, followed: Floats | None
+) -> Estimate:
     """The doubly robust sum, over practice's states, of the advantage of the best choice."""
     terms, seen = np.zeros(len(visits)), np.zeros(len(visits), dtype=bool)
     for forecast, rows in zip(forecasts, held, strict=True):

@@ -83,7 +83,9 @@ class ArmRidge:
     def shrinkage_doubt(self, contrast: Floats) -> float:
         """The variance, under the prior, of the bias that it gives a sum of coefficients."""
         shared, own = self._parts(contrast)
-        return self.noise * float(shared**2 @ self._shared_precision + np.vdot(own**2, self._own_precision))
+        return self.noise * float(
+            shared**2 @ self._shared_precision + np.vdot(own**2, self._own_precision)
+        )
 
     def _factorise(self, slack: float = 1.0, floor: Floats | float = 0.0) -> None:
         shared, own = (
