@@ -1,4 +1,4 @@
-"""Systems with known answers, each with the number of entities in its small log."""
+"""Systems with known answers, each with the entities in its small log (0: it has none)."""
 
 from benchmarks.tasks.businesses import Churn, Expert, Machines, Offers, Stock
 from benchmarks.tasks.icu import Icu
@@ -8,7 +8,7 @@ from benchmarks.tasks.traps import FixedRule, HiddenHarm, NoEffect, SlowHarm
 TASKS = {
     "promo": (Promo(), 1000),
     "icu": (Icu(), 2000),
-    "icu-features": (Icu(features=True), 2000),
+    "icu-features": (Icu(features=True), 0),
     "cut-off": (Machines(), 300),
     "one-entity": (Machines(periods=4000, alike=True), 1),
     "thirty-entities": (Machines(periods=150), 30),

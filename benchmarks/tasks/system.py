@@ -1,4 +1,4 @@
-"""A simulated system: it writes logs under its current practice, and knows any policy's true gain."""
+"""A simulated system: it logs its current practice, and knows any policy's true gain."""
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ def draw(chances, uniform):
 
 
 class System:
-    """Subclasses give `start`, `practice` and `step`. A state is a dict of arrays, one entry each."""
+    """Subclasses give `start`, `practice` and `step`. A state is a dict of arrays by entity."""
 
     actions = ()
     context = ()

@@ -1,4 +1,4 @@
-"""What `learn` and `evaluate` both do with a policy: apply it to the log, and gather the evidence."""
+"""What `learn` and `evaluate` both do: study practice, apply a policy, and gather the evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -74,7 +74,7 @@ def evaluate(
     named = {name: value for name, value in named.items() if value is not None}
     formats, earlier = Formats(decimal, date_order, sheet), None
     if isinstance(policy, Result):
-        earlier, policy, goal = policy, policy.policy, policy.objective
+        earlier, goal, policy = policy, policy.objective, policy.policy
         named = vars(earlier.roles) | named
         minimize = goal.minimize if minimize is None else minimize
         if discount is None and horizon is None and earlier.roles.time is not None:
@@ -172,7 +172,7 @@ def _learned_from(earlier: Result, log: Log) -> Flags:
     if place:
         # Another log may reuse the ids and times, but then it would not agree on the rest.
         comparable = keys(log.rows, place).is_in(keys(earlier.rows, place).implode()).sum()
-        repeated = new.is_in(old.implode()).sum() > 0.9 * comparable
+        repeated = int(new.is_in(old.implode()).sum()) > 0.9 * int(comparable)
     else:
         distinct = earlier.rows.n_unique() > 0.9 * len(old)
         repeated = distinct or old.is_in(new.implode()).all()

@@ -19,6 +19,7 @@ from knockon.agent.assessment import (
 )
 from knockon.agent.options import make_objective, make_roles, whole
 from knockon.agent.result import Result
+from knockon.background import meanwhile
 from knockon.critic.holdout import split
 from knockon.critic.judge import Judgement
 from knockon.critic.practice import fit_practice
@@ -124,13 +125,13 @@ def _learn(
     chances = habit.chances(judged)
     study = study_practice(learning, habit.chances(learning), judged, chances, habit.fixed)
     brief, kept = study.brief, replace(kept, study=study)
-    current = practice_total(steps, brief.basis, rng)
+    current = meanwhile(practice_total, steps, brief.basis, rng.spawn(1)[0])
     if brief.fixed:
         note = (
             "The context all but dictates today's action, so the log cannot show what another "
             "would do. Try other actions at random in some cases, and record the propensities."
         )
-        return current, replace(kept, notes=[note])
+        return current(), replace(kept, notes=[note])
 
     proposal = propose(
         unchanged, study.cases, brief.basis, study.practice, brief.reach, max_rules, rng, begin
@@ -139,18 +140,18 @@ def _learn(
     applied = apply(proposal.policy, log, log.rows)
     if (applied.choice == KEEP).all():
         note = "No action did better than current practice by more than chance would explain."
-        return current, replace(kept, notes=[note])
+        return current(), replace(kept, notes=[note])
 
     begin("Judging on held-out rows")
     judgement, best_today = judged_with(study, proposal.model, applied.choice[judged.source])
-    if _risky(proposal, judgement, judged, current):
+    if _risky(proposal, judgement, judged, current()):
         note = (
             "The best policy found was not clearly safe on held-out rows, where its gain was "
             f"{judgement.gain}, so practice is kept."
         )
         failed = [check for check in judgement.checks if not check.passed]
-        return current, replace(kept, notes=[note], checks=failed)
-    return current, replace(kept, applied=applied, judgement=judgement, best_today=best_today)
+        return current(), replace(kept, notes=[note], checks=failed)
+    return current(), replace(kept, applied=applied, judgement=judgement, best_today=best_today)
 
 
 def _risky(proposal: Proposal, judgement: Judgement, judged: Steps, current: Interval) -> bool:

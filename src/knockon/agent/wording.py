@@ -4,14 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from knockon.critic.evidence import Check
+from knockon.critic.evidence import SENSITIVITY, Check
 from knockon.intervals import Interval
 from knockon.policies.rules import Rule
 
 if TYPE_CHECKING:
     from knockon.agent.result import Result
 
-SENSITIVITY = "Unrecorded drivers"  # the one check that is worth reading even when it passes
 SUPPORT = ("Rows", "Tried")  # the headings over `support`
 
 # The verdict, with "unproven" split by its reason.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -38,13 +39,13 @@ class Design:
         return values if self.cell is None else values + weights[own + self.cell]
 
     def sums(self, weight: Floats) -> Floats:
-        parts = [weight @ self.dense]
+        parts: list[Any] = [weight @ self.dense]
         if self.cell is not None:
             parts.append(np.bincount(self.cell, weight, self.cells))
         return np.concatenate(parts)
 
     def self_fit(self, weight: Floats, unit: Ints, matrix: Floats) -> Floats:
-        """Each row's features, times `matrix`, times the weighted sum of its own unit's features."""
+        """Each row's features, times `matrix`, times the weighted sum of its unit's features."""
         number = np.cumsum(np.r_[False, unit[1:] != unit[:-1]])
         members = sp.csr_array((weight, (number, np.arange(len(unit)))))
         sums, own = members @ self.dense, self.dense.shape[1]

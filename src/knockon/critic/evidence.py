@@ -7,6 +7,7 @@ from knockon.data.columns import Value
 from knockon.policies.rules import Rule
 
 Verdict = Literal["proven", "promising", "unproven"]
+SENSITIVITY = "Unrecorded drivers"  # the one check that is worth reading even when it passes
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from knockon.arrays import Floats, Ints
+from knockon.background import meanwhile
 from knockon.critic.design import make_design
-from knockon.critic.evidence import Check
+from knockon.critic.evidence import SENSITIVITY, Check
 from knockon.critic.holdout import has_blocks
 from knockon.critic.observed import longest_window, most_lags, observed_gain
 from knockon.critic.overlap import drifting, ratios, unsteered, untried
 from knockon.critic.pooled import pooled_gain
-from knockon.critic.practice import recurring
 from knockon.critic.steps import Steps
 from knockon.critic.valuation import (
     Equations,
@@ -54,10 +54,11 @@ class Judgement:
 def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
     """`hints` are features learned elsewhere, such as values; they need not be right."""
     steps, ratio = brief.steps, ratios(brief.steps, brief.chances, choice)
+    pooling = meanwhile(pooled_gain, steps, brief.basis, choice, unsteered(steps, brief.chances))
     advised = np.flatnonzero(np.bincount(choice + 1) >= 30)[:12] - 1
     extra = [choice == each for each in advised[1:]] + list(hints.T)
     # Each feature adds a little bias, so they are rationed by the rows that match the policy.
-    basis = brief.basis.simplest(int(np.clip(ratio.sum() ** 2 / (ratio @ ratio + 1) / 100, 2, 60)))
+    basis = brief.basis.leading(2 + int(ratio.sum() ** 2 / (ratio @ ratio + 1) / 100))
     design = make_design(steps, basis, np.column_stack(extra).astype(float))
     if design.cell is not None:  # within a cell, the share that really matched beats any propensity
         mean = np.bincount(design.cell, ratio) / np.bincount(design.cell)
@@ -83,11 +84,9 @@ def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
             gain = observed if window == longest else observed_gain(policy, practice, window)
             guess = corrected
 
-    if not model_free and recurring(steps) is None:
-        pooled = pooled_gain(steps, brief.basis, choice, unsteered(steps, brief.chances))
-        sharper = pooled is not None and pooled.error(steps)[0] < 0.85 * gain.error(steps)[0]
-        if pooled is not None and sharper and not _differ(steps, gain, pooled, 0.02):
-            gain = guess = pooled
+    pooled = pooling()
+    if pooled is not None and not model_free:
+        gain = guess = _sharpened(steps, gain, pooled)
     interval = gain.interval(steps)
     if model_free and not brief.reach:  # the disagreement may be a fluke: never claim more for it
         interval = replace(interval, low=min(interval.low, modelled.interval(steps).low))
@@ -119,7 +118,9 @@ def current_value(steps: Steps, basis: Basis) -> Interval:
     """What practice earns: the observed totals if they are complete, else the model's."""
     complete = (steps.follows | steps.ended).all() and steps.horizon is None
     if not complete or has_blocks(steps):
-        return value_practice(steps, make_design(steps, basis)).estimate().interval(steps)
+        return (
+            value_practice(steps, make_design(steps, basis.leading(60))).estimate().interval(steps)
+        )
     number = np.cumsum(steps.first) - 1
     age = np.arange(len(steps)) - np.flatnonzero(steps.first)[number]
     totals = np.bincount(number, steps.discount**age * steps.reward)
@@ -128,11 +129,18 @@ def current_value(steps: Steps, basis: Basis) -> Interval:
     return Estimate(float(totals.mean()), np.zeros(len(steps)), start).interval(steps)
 
 
-def _differ(steps: Steps, one: Estimate, other: Estimate, chance: float = FALSE_ALARMS) -> bool:
+def _sharpened(steps: Steps, weighted: Estimate, pooled: Estimate) -> Estimate:
+    """The pooled estimate, if it is clearly sharper and the weighted one does not contradict it."""
+    error, sharp = weighted.error(steps)[0], pooled.error(steps)[0]
+    gap = (weighted - pooled).value
+    return pooled if sharp < 0.85 * error and gap**2 < 7 * (error**2 - sharp**2) else weighted
+
+
+def _differ(steps: Steps, one: Estimate, other: Estimate) -> bool:
     gap = replace(one - other, doubt=abs(one.doubt - other.doubt))
     error, freedom = gap.error(steps)
     rounding = 1e-6 * float(np.abs(steps.reward).max())
-    return bool(abs(gap.value) > stdtrit(freedom, 1 - chance / 2) * error + rounding)
+    return bool(abs(gap.value) > stdtrit(freedom, 1 - FALSE_ALARMS / 2) * error + rounding)
 
 
 def _memory_check(reach: int, disagree: bool) -> Check:
@@ -169,7 +177,7 @@ def _overlap_check(unknown: float, matches: float, drift: list[str]) -> Check:
 
 
 def _sensitivity(policy: Valuation, practice: Valuation, gain: Interval) -> Check:
-    """The robustness value of Cinelli and Hazlett (2020), by the bound of Chernozhukov et al. (2022)."""
+    """Cinelli and Hazlett's robustness value (2020), by the bound of Chernozhukov et al. (2022)."""
     equations = policy.equations
     leverage = policy.occupancy() * equations.ratio - practice.occupancy()
     spread = max(policy.spread(), practice.spread())
@@ -178,10 +186,10 @@ def _sensitivity(policy: Valuation, practice: Valuation, gain: Interval) -> Chec
         2 / (1 + (1 + 4 * min(scale / x, 1e9) ** 2) ** 0.5) for x in (gain.estimate, gain.low)
     ]
     finding = (
-        f"To erase the gain, something unrecorded would have to explain {shares[0]:.1%} of what the "
-        f"context leaves unexplained in both past decisions and their results; {shares[1]:.1%} "
-        "would bring the interval down to zero."
+        f"To erase the gain, something unrecorded would have to explain {shares[0]:.1%} of what "
+        f"the context leaves unexplained in both past decisions and their results; "
+        f"{shares[1]:.1%} would bring the interval down to zero."
     )
     if recorded := equations.steps.propensity is not None:
         finding += " If the recorded propensities are true, nothing of the kind can exist."
-    return Check("Unrecorded drivers", recorded, finding)
+    return Check(SENSITIVITY, recorded, finding)

@@ -1,4 +1,4 @@
-"""Is the context enough? If so, earlier actions say nothing of how a row departs from its forecast."""
+"""Is the context enough? If so, earlier actions say nothing of a row's residual."""
 
 import numpy as np
 from scipy.special import stdtrit

@@ -58,7 +58,8 @@ def check_look_ahead(
         elif not mine.stable():
             return Check("Look-ahead", True, f"The log is too short to tell the gain {where}.")
         elif longer.value * gain < 0 and abs(longer.value) > longer.error(steps)[0]:
-            finding = f"The gain changes sign at a longer look-ahead: {where} it is {longer.interval(steps)}."
+            figure = longer.interval(steps)
+            finding = f"The gain changes sign at a longer look-ahead: {where} it is {figure}."
         else:
             continue
         return Check("Look-ahead", False, f"{finding} Make sure of how far ahead you mean to look.")

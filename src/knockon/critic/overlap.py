@@ -12,7 +12,7 @@ FORCED = 0.999  # a recorded propensity this high means that nothing else could 
 
 
 def ratios(steps: Steps, chances: Floats, choice: Ints) -> Floats:
-    """The policy's chance of each logged action over practice's. A negative choice keeps practice."""
+    """The policy's chance of each logged action over practice's. Choice -1 keeps practice."""
     chance = steps.propensity
     if chance is None:
         chance = np.maximum(chances[np.arange(len(steps)), steps.action], LEAST_CHANCE / 2)
@@ -20,7 +20,7 @@ def ratios(steps: Steps, chances: Floats, choice: Ints) -> Floats:
 
 
 def unsteered(steps: Steps, chances: Floats) -> Floats:
-    """Row weights that undo whatever steered practice beyond the context, if the record shows any."""
+    """Row weights that undo whatever the record shows to have steered practice beyond context."""
     if steps.propensity is not None:
         beyond = (chances[np.arange(len(steps)), steps.action] + 1e-4) / steps.propensity
         if np.log(beyond).mean() < -0.005:

@@ -13,12 +13,14 @@ import numpy as np
 from knockon.arrays import Floats, Ints
 from knockon.critic.bellman import solve_bellman
 from knockon.critic.design import CHUNK
+from knockon.critic.practice import recurring
 from knockon.critic.steps import Steps
 from knockon.critic.valuation import Estimate
 from knockon.learners.basis import Basis, Factor
 from knockon.learners.ridge import ArmFit, ArmRidge
 
 SLACK, SPREAD = 1.5, 0.25  # how the prior is widened: see ArmRidge.loosen
+MISFIT = 0.025  # a share of the gain, counted as error: more rows do not mend a model's shape
 LEAST_ROWS = 5000  # for each action. With fewer, shrinking biases the gain more than errors show.
 
 
@@ -37,8 +39,10 @@ class _Path:
 
 
 def pooled_gain(steps: Steps, basis: Basis, choice: Ints, weight: Floats) -> Estimate | None:
-    """None if the rows are too few, or the fitted dynamics unstable. `weight` is from `unsteered`."""
+    """None if rows are too few, or the dynamics unstable. `weight` is from `unsteered`."""
     if not steps.sequential or not LEAST_ROWS * steps.arms <= len(steps) or steps.arms > 8:
+        return None
+    if recurring(steps) is not None:  # a table has no shape to pool
         return None
     model = _Model(steps, basis, choice, weight)
     # Where practice is kept, the logged action is a fair draw from it.
@@ -143,7 +147,8 @@ class _Model:
                 doubt += fit.ridge.shrinkage_doubt(mine - usual)
         start = (policy.value - practice.value) * steps.first
         start = (start - start[steps.first].mean()) * steps.first / steps.first.sum()
-        return Estimate(policy.total - practice.total, noise, start, doubt)
+        gain = policy.total - practice.total
+        return Estimate(gain, noise, start, doubt + (MISFIT * gain) ** 2)
 
     @staticmethod
     def _pick(by_arm: Floats, arm: Ints) -> Floats:
@@ -156,7 +161,7 @@ class _Model:
     def _sums(self, arm: Ints, weight: Floats) -> Floats:
         spread = (arm == np.arange(self._steps.arms)[:, None]) * weight
         chunks = (slice(start, start + CHUNK) for start in range(0, len(arm), CHUNK))
-        return np.sum([spread[:, rows] @ self._x[rows] for rows in chunks], axis=0)
+        return np.asarray(sum(spread[:, rows] @ self._x[rows] for rows in chunks))
 
     def _blocks(self, arm: Ints, weight: Floats, shift: int) -> Floats:
         """By logged action and `arm`, the weighted sums of features times those `shift` rows on."""

@@ -38,7 +38,7 @@ class Practice:
 
 
 def recurring(steps: Steps) -> Ints | None:
-    """The whole context if it recurs often enough, or else the category with too many levels for a basis."""
+    """The whole context if it recurs enough, else a category with too many levels for a basis."""
     if steps.cell is not None and (steps.tabular or steps.cell.max() < 100):
         return steps.cell
     sizes = [0 if scale.ordered else len(scale.levels) for scale in steps.scales]
@@ -60,14 +60,14 @@ def fit_practice(steps: Steps, rng: np.random.Generator) -> Practice:
     roughness = np.array([sum(f.degree for f in term) for term in basis.terms])
     features, unseen = basis.features(codes), basis.features(steps.codes[spare])
 
-    weights = trial = np.zeros((len(basis), steps.arms))
-    best, chances = -np.inf, np.zeros((0, steps.arms))
+    trial: Floats = np.zeros((len(basis), steps.arms))
+    best, weights, chances = -np.inf, trial, trial
     for strength in (100, 3, 0.03):
         penalty = strength * np.select([roughness == 0, roughness == 1], [0.02, 1], 30)
         penalty[0] = 0.01
         trial = fit_logistic(features, action, steps.allowed[fit], penalty, trial)
         guess = class_chances(unseen, trial, steps.allowed[spare])
-        score = np.log(guess[np.arange(len(spare)), steps.action[spare]] + 1e-4).sum()
+        score = _fit(guess, steps.action[spare])
         if score <= best:
             break
         best, weights, chances = score, trial, guess

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,9 @@ class Steps:
         follows = self.follows & np.roll(chosen, -1)
         whole = replace(self, follows=follows, weight=self.weight * (follows | self.ended))
         rows = np.flatnonzero(chosen)
-        arrays = {k: v[rows] for k, v in vars(whole).items() if isinstance(v, np.ndarray)}
+        arrays: dict[str, Any] = {
+            k: v[rows] for k, v in vars(whole).items() if isinstance(v, np.ndarray)
+        }
         return replace(whole, **arrays)
 
     def ahead(self, values: Floats) -> Floats:

@@ -9,7 +9,7 @@ each row's occupancy under the policy. The estimate is right if either of the tw
 is, to first order, the sum over rows of occupancy * ratio * residual (Kallus and Uehara, 2022).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -106,7 +106,7 @@ class Equations:
     def solve(
         self, discount: float, horizon: int | None, toward: "Valuation | None"
     ) -> "Valuation":
-        """Where rows are few, values are drawn `toward` another valuation of the same look-ahead."""
+        """Where rows are few, values are drawn `toward` others for the same look-ahead."""
         rewards = self.rewards if toward is None else self.rewards + toward.stages * self.ridge
         solved = solve_bellman(self.inverse, self.moves, rewards, self.starts, discount, horizon)
         return Valuation(solved.stages, solved.later, solved.visits, self, discount)
@@ -123,6 +123,7 @@ class Equations:
 class Valuation(Solved):
     equations: Equations
     discount: float
+    _known: dict[tuple[str, int], Floats] = field(default_factory=dict)
 
     @property
     def value(self) -> float:
@@ -130,8 +131,11 @@ class Valuation(Solved):
 
     def occupancy(self, spare: int = 0) -> Floats:
         """The discounted visits that each row stands for, with `spare` periods still to come."""
-        visits = self.visits if self.stages is self.later else self.visits[: -spare or None]
-        return self.equations.design.values(visits.sum(axis=0)) * self.equations.steps.weight
+        spare *= self.stages is not self.later
+        if ("occupancy", spare) not in self._known:
+            visits = self.equations.design.values(self.visits[: -spare or None].sum(axis=0))
+            self._known["occupancy", spare] = visits * self.equations.steps.weight
+        return self._known["occupancy", spare]
 
     def spread(self) -> float:
         """The mean squared residual."""
@@ -150,10 +154,12 @@ class Valuation(Solved):
     def residuals(self, stage: int | None = None) -> Floats:
         """reward + discount * V(next) - V(state), at a typical stage by default; 0 if unknown."""
         stage = len(self.stages) // 2 if stage is None else stage
-        steps, design = self.equations.steps, self.equations.design
-        ahead = np.roll(design.values(self.later[stage]), -1) * steps.follows
-        left = steps.reward + self.discount * ahead - design.values(self.stages[stage])
-        return np.asarray(left * (steps.weight > 0))
+        if ("residuals", stage) not in self._known:
+            steps, design = self.equations.steps, self.equations.design
+            now, later = design.values(np.c_[self.stages[stage], self.later[stage]]).T
+            left = steps.reward + self.discount * np.roll(later, -1) * steps.follows - now
+            self._known["residuals", stage] = left * (steps.weight > 0)
+        return self._known["residuals", stage]
 
     def estimate(self) -> Estimate:
         equations, first = self.equations, self.equations.steps.first

@@ -41,7 +41,7 @@ class _Parts:
 class FittedQ:
     def __init__(self, cases: Cases, basis: Basis) -> None:
         steps = cases.steps
-        self._basis, self._discount, self._toll = basis, steps.discount, sparse_cost(cases)
+        self.basis, self._discount, self._toll = basis, steps.discount, sparse_cost(cases)
         self._reward = ArmFit(
             basis, steps.codes, steps.action, steps.arms, cases.ratio, steps.reward
         )
@@ -87,7 +87,7 @@ class FittedQ:
         return model
 
     def _parts(self, cases: Cases) -> _Parts:
-        features = self._basis.features(cases.steps.codes)
+        features = self.basis.features(cases.steps.codes)
         reward = self._reward.predict(features) - self._toll * cases.sparse
         going = np.full(reward.shape, self._discount) * ~cases.steps.last
         if self._ending is not None:
@@ -128,11 +128,11 @@ class FittedQ:
         def sweep(point: Floats) -> Floats:
             products, mean, _ = values(point)
             # With no endings only differences in V matter, and they settle long before its level.
-            return np.r_[ridge.solve(products).ravel(), 0 if self._endless else mean]
+            return np.append(ridge.solve(products), 0 if self._endless else mean)
 
         def gauge(move: Floats) -> Floats:
             """A move by its effect on values, as weights can wander where no row holds them."""
-            return np.r_[(move[:-1].reshape(len(chances), -1) @ self._gauge).ravel(), move[-1]]
+            return np.append(move[:-1].reshape(len(chances), -1) @ self._gauge, move[-1])
 
         self._point = _fixed_point(sweep, gauge, self._point, self._tolerance, sweeps)
         if rounds:

@@ -35,13 +35,13 @@ def fenced(rules: list[BoxRule], cases: Cases) -> list[BoxRule]:
     The search avoids them in the rows that it sees; this makes sure of it in rows that it has not.
     """
     fences = {action: _fence(cases, action) for action in {rule.action for rule in rules} - {KEEP}}
-    codes, out = cases.steps.codes, []
+    out: list[BoxRule] = []
     for rule in rules:
         box = dict(rule.box)
         for column, bins in fences.get(rule.action, {}).items():
             if not any(_catches(earlier, column, ~bins) for earlier in out):
                 box[column] = box.get(column, True) & bins
-        if not fences.get(rule.action) or inside(box, codes).any():
+        if not fences.get(rule.action) or inside(box, cases.steps.codes).any():
             out.append(replace(rule, box=box))
     return out
 

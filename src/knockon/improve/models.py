@@ -1,4 +1,4 @@
-"""What every way of improving on practice shares: the rows it learns from, and what it forecasts."""
+"""What every way of improving on practice shares: the rows it learns from, and its forecast."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -29,8 +29,8 @@ class Cases:
         return len(self.steps)
 
     def take(self, chosen: Flags) -> "Cases":
-        arrays = (self.chances, self.tried, self.sparse, self.ratio)
-        return Cases(self.steps.take(chosen), *(array[chosen] for array in arrays))
+        chances, tried, sparse = self.chances[chosen], self.tried[chosen], self.sparse[chosen]
+        return Cases(self.steps.take(chosen), chances, tried, sparse, self.ratio[chosen])
 
     def thinned(self, most: int) -> "Cases":
         """At most about `most` rows, spread over the log, to use as states only."""

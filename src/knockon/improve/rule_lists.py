@@ -72,7 +72,7 @@ class BoxFinder:
 
 class ListSearch:
     def __init__(self, cases: Cases, payoff: Floats) -> None:
-        """`payoff` is rows by choices, already weighted by how often each row's like will be met."""
+        """`payoff` is rows by choices, weighted by how often each row's like will be met."""
         steps = cases.steps
         self._payoff, self._allowed = np.asfortranarray(payoff), np.asfortranarray(steps.allowed)
         self.attainable = float(payoff.max(axis=1).sum())
@@ -135,7 +135,8 @@ class ListSearch:
     def _chains(self, rules: list[BoxRule]) -> tuple[list[Flags], list[Floats]]:
         """For each place in the list, the rows that reach it and the payoff from there down."""
         covers = [rule.covers(self._codes, self._allowed) for rule in rules]
-        reached, below = [np.ones(len(self._payoff), dtype=bool)], [np.zeros(len(self._payoff))]
+        reached: list[Flags] = [np.ones(len(self._payoff), dtype=bool)]
+        below: list[Floats] = [np.zeros(len(self._payoff))]
         for cover in covers:
             reached.append(reached[-1] & ~cover)
         for rule, cover in zip(rules[::-1], covers[::-1], strict=True):
@@ -154,7 +155,7 @@ def _climb(
     most: int,
     masks: Flags,
 ) -> float:
-    """Replace one column's test at a time, whichever gains most. Fills `masks`; returns the worth."""
+    """Replace one test at a time, whichever gains most. Fills `masks`; returns the worth."""
     columns = len(sizes)
     sums, trial = np.zeros(masks.shape), np.ones(masks.shape, np.bool_)
     tested, paid = np.empty(columns, np.int64), np.zeros(columns)

@@ -50,7 +50,8 @@ def find_scores(cases: Cases, advantage: Floats) -> Scores:
     x = np.c_[x / spread, np.ones(len(x))]
     rivals = np.sort(np.argsort(advantage, axis=1)[:, -2:], axis=1)
     pairs, counts = np.unique(rivals, axis=0, return_counts=True)
-    names, scores = {scale.column.name.casefold() for scale in steps.scales}, []
+    names = {scale.column.name.casefold() for scale in steps.scales}
+    scores: list[Score] = []
     for one, other in pairs[np.argsort(-counts, kind="stable")[:MOST_SCORES]]:
         slopes = np.linalg.lstsq(x, advantage[:, one] - advantage[:, other], rcond=1e-6)[0][:-1]
         used = np.flatnonzero(np.abs(slopes) > 0.08 * np.abs(slopes).max())

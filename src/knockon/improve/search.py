@@ -1,4 +1,4 @@
-"""From a model to rules: a short list if it does about as well, else detailed rules and a summary."""
+"""From a model to rules: a short list if it does about as well, else a long one and a summary."""
 
 from dataclasses import dataclass, field
 
@@ -69,7 +69,7 @@ class Search:
         return Found(rules)
 
     def brakes(self, found: Found) -> list[BoxRule]:
-        """Rules to put first, which hand back to practice before the others leave the log's range."""
+        """Rules to put first, which hand back to practice near the end of the log's range."""
         if self._design is None:
             return []
         steps, brakes = self._cases.steps, []

@@ -1,4 +1,4 @@
-"""Where the log has evidence: enough rows like this one, in enough of which the action was taken."""
+"""Where the log has evidence: enough rows like this one, and enough that took the action."""
 
 import numpy as np
 

@@ -29,7 +29,7 @@ class TableModel:
         steps = cases.steps
         self._cases = cases
         self._boxes = _leaves(steps) if steps.cell is None else None
-        self._states = len(self._boxes) if self._boxes else int(np.max(steps.cell)) + 1
+        self._states = len(self._boxes or ()) if steps.cell is None else int(steps.cell.max()) + 1
         # Three more states close the table: contexts not in these rows, anywhere, and the end.
         state, size, arms = self._state(cases), self._states + 3, steps.arms
         after = np.where(steps.follows, np.roll(state, -1), size - 1)
@@ -73,7 +73,7 @@ class TableModel:
         return Forecast(cases, q[state, -1], advantage, today, self._tried[state] & cases.tried)
 
     def risk(self, choice: Ints, visits: Floats) -> float:
-        """The standard error of the gain that the table foresees for a choice at each of its rows."""
+        """The standard error of the gain that the table foresees, given a choice at each row."""
         pair = self._state(self._cases) * self._variance.shape[1] + choice
         exposure = np.bincount(pair[choice >= 0], visits[choice >= 0], self._variance.size)
         return float(np.sqrt(exposure**2 @ self._variance.ravel()))
@@ -88,10 +88,10 @@ class TableModel:
         return model
 
     def _state(self, cases: Cases) -> Ints:
-        if self._boxes is None:
-            return np.minimum(np.asarray(cases.steps.cell), self._states)
+        if cases.steps.cell is not None:
+            return cases.steps.cell.clip(max=self._states)
         state, codes = np.zeros(len(cases), dtype=np.int64), np.asfortranarray(cases.steps.codes)
-        for index, box in enumerate(self._boxes):
+        for index, box in enumerate(self._boxes or ()):
             state[inside(box, codes)] = index
         return state
 

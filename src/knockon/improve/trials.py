@@ -1,7 +1,7 @@
 """Try several ways to improve on practice, and weigh each by how it does on rows it has not seen.
 
 A policy's held-out gain is too noisy to tell good models apart. How well each foresees the
-difference that the action makes (the R-loss of Nie and Wager, 2021) is far sharper, so that decides.
+difference that the action makes (the R-loss of Nie and Wager, 2021) is sharper, so that decides.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from knockon.arrays import Flags, Floats
+from knockon.background import meanwhile
 from knockon.critic.design import TREE_ROWS, outcomes
 from knockon.critic.evidence import Trial
 from knockon.critic.holdout import lots
@@ -57,10 +58,14 @@ def run_trials(
     else:
         share = min(2 / 3, TRIAL_ROWS / len(cases))
         splits = [(lot < share, (lot >= share) & (lot < 2 * share))]
+    smooth = meanwhile(_smooth_model, cases)  # the usual winner, and the trees' guide
     held, folds = [spare for _, spare in splits], []
     for fit, spare in splits:
         unseen = cases.take(spare)
-        models = _fit(cases.take(fit), MARKOV, None if followed is None else followed[fit])
+        seen = cases.take(fit)
+        models = _fit(
+            seen, MARKOV, _smooth_model(seen), None if followed is None else followed[fit]
+        )
         folds.append({name: model.forecast(unseen) for name, model in models.items()})
 
     gains = {name: _gain([f[name] for f in folds], held, visits, followed) for name in folds[0]}
@@ -74,7 +79,7 @@ def run_trials(
 
     begin("Fitting the best of them")
     chosen = {name: weight for name, weight in weights.items() if weight}
-    models = _fit(cases, tuple(chosen), followed if TOTALS in chosen else None)
+    models = _fit(cases, tuple(chosen), smooth(), followed if TOTALS in chosen else None)
     trials = tuple(Trial(name, g.value, float(chosen.get(name, 0))) for name, g in gains.items())
     blend, table = Blend([(w, models[name]) for name, w in chosen.items()]), models.get(TABLE)
     if (
@@ -83,8 +88,8 @@ def run_trials(
         and cases.steps.cell is not None
         and followed is None
     ):
-        # Many small, independent bets are safer than a noisy held-out total can show. The table's
-        # own forecast is shrunk for its selection, and twice its error allows for shared mistakes.
+        # Many small, independent bets are safer than a noisy held-out total shows. The table's
+        # forecast is already shrunk, and twice its error allows for shared mistakes.
         forecast = table.forecast(cases)
         expected = float(visits @ forecast.payoff.max(axis=1))
         return Outcome(blend, trials, expected, 2 * table.risk(forecast.best, visits))
@@ -92,7 +97,7 @@ def run_trials(
 
 
 class ObservedTotals:
-    """One step of improvement on the totals that really followed, for when the context hides state."""
+    """One step of improvement on the totals that really followed, when context hides state."""
 
     def __init__(self, cases: Cases, followed: Floats) -> None:
         self._basis = _smooth(cases)
@@ -115,21 +120,23 @@ def _smooth(cases: Cases) -> Basis:
     return smooth_basis(steps.codes, steps.scales, outcomes(steps), steps.action, size)
 
 
-def _fit(cases: Cases, names: tuple[str, ...], followed: Floats | None) -> dict[str, Model]:
-    models: dict[str, Model] = {}
-    if TABLE in names:
-        models[TABLE] = TableModel(cases)
-    if SMOOTH in names or TREES in names:
-        basis = _smooth(cases)
-        models[SMOOTH] = FittedQ(cases, basis)
-        if TREES in names:
-            models[TREES] = FittedQ(cases, _tree_basis(cases, models[SMOOTH], basis))
+def _smooth_model(cases: Cases) -> FittedQ:
+    return FittedQ(cases, _smooth(cases))
+
+
+def _fit(
+    cases: Cases, names: tuple[str, ...], smooth: FittedQ, followed: Floats | None
+) -> dict[str, Model]:
+    models: dict[str, Model] = {TABLE: TableModel(cases)} if TABLE in names else {}
+    models[SMOOTH] = smooth
+    if TREES in names:
+        models[TREES] = FittedQ(cases, _tree_basis(cases, smooth))
     if followed is not None:
         models[TOTALS] = ObservedTotals(cases, followed)
     return models
 
 
-def _tree_basis(cases: Cases, guide: Model, smooth: Basis) -> Basis:
+def _tree_basis(cases: Cases, guide: FittedQ) -> Basis:
     """Nodes of trees grown on what each action led to, with `guide` to value the next state."""
     block = np.arange(len(cases)) // 64
     cases = cases.take(block % (1 + len(cases) // TREE_ROWS) == 0)
@@ -139,8 +146,8 @@ def _tree_basis(cases: Cases, guide: Model, smooth: Basis) -> Basis:
     if steps.sequential:
         parts.append(steps.ahead(forecast.value(forecast.best)))
     codes, targets = steps.codes[known], np.column_stack(parts)[known]
-    lines = smooth.linear()
-    most = max(len(smooth) // 3, 12)
+    lines = guide.basis.linear()
+    most = max(len(guide.basis) // 3, 12)
     boxes, left = boosted_boxes(codes, steps.scales, targets, most)
     common = np.argsort(-cases.chances.mean(axis=0), kind="stable")[: min(6, 2 * steps.arms - 3)]
     surprise = ((steps.action[:, None] == common) - cases.chances[:, common])[known]
@@ -183,6 +190,7 @@ def _gain(
     for forecast, rows in zip(forecasts, held, strict=True):
         cases, best = forecast.cases, forecast.best
         advantage = forecast.advantage[np.arange(len(best)), best] * (best >= 0)
+        left: Floats
         if followed is None:
             left = cases.steps.reward + cases.steps.ahead(forecast.value(best)) - forecast.keep
         else:

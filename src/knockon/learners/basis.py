@@ -17,6 +17,7 @@ from knockon.learners.trees import Box
 
 MOST_FACTORS = 4
 MOST_DEGREE = 6
+BLOCK = 32
 OWN_LEVELS = 12  # levels of a category that get a feature of their own
 
 
@@ -49,6 +50,13 @@ class Basis:
         terms = sorted(self.terms, key=lambda term: sum(factor.degree or 1.1 for factor in term))
         return Basis(tuple(terms[:size]))
 
+    def leading(self, size: int) -> "Basis":
+        """The features that were found first, smooth ones and trees' in proportion."""
+        stepped = [term for term in self.terms if term and not term[0].degree]
+        smooth = [term for term in self.terms if not term or term[0].degree]
+        steps = min(len(stepped), round(size * len(stepped) / len(self)), size - 1)
+        return Basis((*smooth[: size - steps], *stepped[:steps]))
+
     def features(self, codes: Ints, dtype: type = np.float32) -> Floats:
         factors = list(dict.fromkeys(factor for term in self.terms for factor in term))
         place = {factor: index for index, factor in enumerate(factors)}
@@ -57,7 +65,7 @@ class Basis:
             row[: len(term)] = [place[factor] for factor in term]
         out: Floats = np.empty((len(codes), len(self)), dtype=dtype)
         _multiply(
-            codes,
+            np.ascontiguousarray(codes),
             np.array([factor.column for factor in factors], dtype=np.uint32),
             np.cumsum([0] + [len(factor.values) for factor in factors]).astype(np.uint32),
             np.concatenate([np.empty(0)] + [factor.values for factor in factors]),
@@ -155,7 +163,7 @@ def _waves(scale: Scale, counts: Ints) -> list[tuple[int, Floats]]:
     low, high = np.interp([0.001, 0.999], rank, scale.centres)
     line = np.clip((scale.centres - low) / ((high - low) or 1.0), 0, 1)
     place = (line + (rank - rank[0]) / (rank[-1] - rank[0])) / 2
-    for degree in range(1, min(MOST_DEGREE, np.count_nonzero(known) - 1) + 1):
+    for degree in range(1, min(MOST_DEGREE, int(np.count_nonzero(known)) - 1) + 1):
         wave = line if degree == 1 else np.cos(np.pi * degree * place)
         shapes.append((degree, np.r_[wave, known @ wave / known.sum()]))
     if np.sqrt(known @ (line - place) ** 2 / known.sum()) > 0.15:  # skewed: ranks help too
@@ -202,10 +210,18 @@ def _relevance(codes: Ints, curves: list[list[Factor]], targets: Floats, arm: In
 def _multiply(
     codes: Ints, columns: Ints, offsets: Ints, values: Floats, recipe: Ints, out: Floats
 ) -> None:
-    held = np.ones(len(columns) + 1)
-    for row in range(len(codes)):
+    # A block of rows at a time, so that the products run along contiguous memory.
+    held = np.ones((len(columns) + 1, BLOCK), out.dtype)
+    products = np.empty((len(recipe), BLOCK), out.dtype)
+    for start in range(0, len(codes), BLOCK):
+        block, target = codes[start : start + BLOCK], out[start : start + BLOCK]
         for factor in range(len(columns)):
-            held[factor] = values[offsets[factor] + codes[row, columns[factor]]]
+            for row in range(len(block)):
+                held[factor, row] = values[offsets[factor] + block[row, columns[factor]]]
         for term in range(len(recipe)):
-            first = held[recipe[term, 0]] * held[recipe[term, 1]]
-            out[row, term] = first * held[recipe[term, 2]] * held[recipe[term, 3]]
+            a, b, c, d = recipe[term, 0], recipe[term, 1], recipe[term, 2], recipe[term, 3]
+            for row in range(BLOCK):
+                products[term, row] = held[a, row] * held[b, row] * held[c, row] * held[d, row]
+        for row in range(len(block)):
+            for term in range(len(recipe)):
+                target[row, term] = products[term, row]

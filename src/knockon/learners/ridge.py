@@ -25,7 +25,7 @@ class ArmRidge:
             traits,
             np.hstack([np.tile(traits, (arms, 1)), np.repeat(1.5 * np.eye(arms), len(traits), 0)]),
         )
-        self._lines = [np.zeros(part.shape[1]) for part in self._traits]
+        self._lines: list[Floats] = [np.zeros(part.shape[1]) for part in self._traits]
         # Tuning raises a variance quickly and lowers it slowly, so the arms' own parts start low.
         self._starts = (-5.0, float(np.log(0.1 * arms / grams[:, 0, 0].sum())))
         self._factorise()
@@ -136,7 +136,7 @@ class ArmFit:
     def predict(self, features: Floats) -> Floats:
         """Arms by rows."""
         weights = self.ridge.solve(self.products).T.astype(np.float32)
-        return np.ascontiguousarray((features @ weights).T, dtype=float) + self._mean
+        return np.ascontiguousarray((features @ weights).T.astype(float) + self._mean)
 
 
 def invert(matrix: Floats) -> Floats:

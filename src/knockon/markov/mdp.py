@@ -21,7 +21,7 @@ class Solution:
 
 
 class MDP:
-    """`transitions` is (S*A, S), row s*A + a; `rewards` is (S, A), -inf where an action is closed."""
+    """`transitions` is (S*A, S), row s*A + a; `rewards` is (S, A), -inf for a closed action."""
 
     def __init__(self, transitions: Any, rewards: Floats) -> None:
         self.transitions, self.rewards = sp.csr_array(transitions), rewards
