@@ -54,7 +54,7 @@ def bus_log(folder):
 
 
 def bus_cost(policy=None):
-    """The discounted cost of a new bus in Rust's model. Practice is the model's own logit choice."""
+    """The discounted cost of a new bus in Rust's model. Practice is the model's logit choice."""
     bins, discount = np.arange(90), BUS["discount"]
     keep = sum(p * np.eye(90)[np.minimum(bins + k, 89)] for k, p in enumerate(MOVES))
     replace = np.full(90, 0.01)
@@ -102,11 +102,12 @@ def main():
     report("Drink Less", folder / "drinkless.csv", DRINK_LESS)
     report(
         "HeartSteps", steps, HEART_STEPS,
-        lambda all_: f"{sum(unavailable_advice(p, steps) for p in all_)} messages advised when unavailable",
+        lambda all_: f"{sum(unavailable_advice(p, steps) for p in all_)} messages when unavailable",
     )  # fmt: skip
 
     def costs(policies):
         each = [bus_cost(policy) for policy in policies]
-        return f"costs {min(each):,.0f} to {max(each):,.0f} in Rust's model; practice {bus_cost():,.0f}"
+        span = f"{min(each):,.0f} to {max(each):,.0f}"
+        return f"costs {span} in Rust's model, where practice costs {bus_cost():,.0f}"
 
     report("Bus engines", bus_log(folder), BUS, costs)

@@ -17,9 +17,11 @@ class Interval:
 
     def show(self, value: float) -> str:
         """Write `value` with as many decimals as this interval's width can justify."""
-        scale = (self.high - self.low) or abs(self.estimate)
+        scale = max(self.high - self.low, 1e-6 * abs(self.estimate))
+        if self.high == self.low:
+            scale = abs(self.estimate)
         decimals = max(0, 1 - math.floor(math.log10(scale))) if scale else 0
-        return f"{value:z,.{min(decimals, 12)}f}"
+        return f"{value:z,.{decimals}f}" if decimals <= 9 else f"{value:z.3g}"
 
     def __str__(self) -> str:
         estimate, low, high = map(self.show, (self.estimate, self.low, self.high))

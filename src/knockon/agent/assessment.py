@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -14,9 +15,9 @@ from knockon.critic.holdout import MOST_JUDGED_ROWS, cut_into_blocks, has_blocks
 from knockon.critic.judge import Brief, Judgement, current_value, judge
 from knockon.critic.memory import memory_reach
 from knockon.critic.outlook import check_look_ahead, curves, longer_looks
-from knockon.critic.overlap import FORCED, check_propensities, ratios
+from knockon.critic.overlap import FORCED, check_propensities, moves_together, ratios
 from knockon.critic.practice import LEAST_CHANCE, cross_fitted
-from knockon.critic.steps import Steps, in_blocks, make_steps
+from knockon.critic.steps import NEGLIGIBLE, Steps, in_blocks, make_steps
 from knockon.critic.valuation import Equations, Valuation, value_practice
 from knockon.data.log import Log
 from knockon.improve.gaps import thin_regions
@@ -37,7 +38,10 @@ def steps_of(log: Log, objective: Objective) -> Steps:
 
 
 def too_small(steps: Steps) -> bool:
-    return bool(steps.weight.sum() < LEAST_ROWS or len(np.unique(steps.unit)) < LEAST_UNITS)
+    return bool(
+        steps.weight.sum() < LEAST_ROWS
+        or len(np.unique(steps.unit[steps.weight > 0])) < LEAST_UNITS
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +64,17 @@ def study_practice(
         studied, judged = (replace(each, propensity=None) for each in (studied, judged))
     if judged.propensity is not None:
         fixed = bool(judged.propensity.min() >= FORCED)
+    if moves_together(judged, chances):
+        studied, judged = (replace(each, by_period=True) for each in (studied, judged))
     basis = value_basis(studied, len(judged))
     practice = value_practice(studied, make_design(studied, basis))
     reach = memory_reach(studied, practice.residuals(), studied_chances)
     cases = find_support(studied, studied_chances, basis)
     return Study(
-        cases, practice, Brief(judged, basis, chances, fixed, reach), [check] if check else []
+        cases,
+        practice,
+        Brief(judged, basis, chances, fixed, reach, practice.spread()),
+        [check] if check else [],
     )
 
 
@@ -135,8 +144,17 @@ class Findings:
     notes: Sequence[str] = ()
 
 
-def practice_total(steps: Steps, basis: Basis | None, rng: np.random.Generator) -> Interval:
-    return current_value(sample(steps, MOST_JUDGED_ROWS, rng), basis or Basis(((),)))
+def practice_total(steps: Steps, study: Study | None, rng: np.random.Generator) -> Interval:
+    steps = sample(steps, MOST_JUDGED_ROWS, rng)
+    if study is None:
+        return current_value(steps, Basis(((),)), hidden=False)
+    return current_value(steps, study.brief.basis, hidden=study.brief.reach > 0)
+
+
+def _held_out(log: Log, steps: Steps) -> Literal["entities", "blocks", "rows"]:
+    if has_blocks(steps):
+        return "blocks"
+    return "entities" if steps.unit[-1] == log.entity[-1] else "rows"
 
 
 def conclude(
@@ -153,7 +171,9 @@ def conclude(
     if brief is not None and judgement is not None:
         gain, checks = judgement.gain, judgement.checks + checks
         if log.follows.any() and judgement.supported:
-            checks += _look_ahead(log, objective, choice, brief, judgement)
+            further = _look_ahead(log, objective, choice, brief, judgement)
+            # A model that has been caught out may still warn, but it cannot reassure.
+            checks += [c for c in further if not (c.passed and judgement.model_free)]
             if not judgement.model_free:
                 totals = _curves(objective, brief, judgement, found.best_today)
     verdict: Verdict = "unproven" if gain.low <= 0 else "proven" if recorded else "promising"
@@ -167,11 +187,7 @@ def conclude(
         if judgement.model_free
         else "model",
         propensities="recorded" if recorded else "estimated",
-        held_out="everything"
-        if found.learned_from is None
-        else "blocks"
-        if has_blocks(steps)
-        else "entities",
+        held_out="everything" if found.learned_from is None else _held_out(log, steps),
         rows=len(choice),
         entities=int(log.entity[-1]) + 1,
         judged_rows=0 if brief is None else len(brief.steps),
@@ -217,6 +233,8 @@ def _curves(
 def _look_ahead(
     log: Log, objective: Objective, choice: Ints, brief: Brief, judgement: Judgement
 ) -> list[Check]:
+    if objective.discount ** (objective.horizon or 0) < NEGLIGIBLE:
+        objective = replace(objective, horizon=None)
     looks = longer_looks(objective)
     if not looks or judgement.gain.estimate == 0:
         return []

@@ -101,6 +101,8 @@ def evaluate(
         cases = read_table(log.rows)
         typed = pl.DataFrame([cases.read_as(column) for column in policy.used_columns])
         applied = apply(policy, log, typed if policy.used_columns else log.rows)
+        for number in np.setdiff1d(applied.choice, np.r_[KEEP, log.action]):
+            notes.append(f"The policy advises {log.actions[number]!r}, which this log never takes.")
         found = Findings(applied, study, notes=notes)
 
         begin("Judging the policy")
@@ -111,7 +113,7 @@ def evaluate(
             judgement, best_today = judged_with(study, model, choice)
             found = replace(found, judgement=judgement, best_today=best_today)
         begin("Gathering the evidence")
-        current = practice_total(steps, study.brief.basis, rng)
+        current = practice_total(steps, study, rng)
         return conclude(log, objective, steps, current, found, seed)
 
 
@@ -175,5 +177,7 @@ def _learned_from(earlier: Result, log: Log) -> Flags:
         repeated = int(new.is_in(old.implode()).sum()) > 0.9 * int(comparable)
     else:
         distinct = earlier.rows.n_unique() > 0.9 * len(old)
-        repeated = distinct or old.is_in(new.implode()).all()
+        # A fresh log would lack, by chance, about half the square root of each repeated row.
+        chance = np.sqrt(earlier.rows.hash_rows().unique_counts().to_numpy()).sum() / 2
+        repeated = distinct or int((~old.is_in(new.implode())).sum()) <= 0.3 * chance
     return new.is_in(old.filter(earlier.learned_from).implode()).to_numpy() if repeated else nothing

@@ -125,7 +125,7 @@ def _learn(
     chances = habit.chances(judged)
     study = study_practice(learning, habit.chances(learning), judged, chances, habit.fixed)
     brief, kept = study.brief, replace(kept, study=study)
-    current = meanwhile(practice_total, steps, brief.basis, rng.spawn(1)[0])
+    current = meanwhile(practice_total, steps, study, rng.spawn(1)[0])
     if brief.fixed:
         note = (
             "The context all but dictates today's action, so the log cannot show what another "
@@ -139,7 +139,7 @@ def _learn(
     kept = replace(kept, trials=proposal.trials, learned_from=learning.source)
     applied = apply(proposal.policy, log, log.rows)
     if (applied.choice == KEEP).all():
-        note = "No action did better than current practice by more than chance would explain."
+        note = "No action that was tried often enough did reliably better than current practice."
         return current(), replace(kept, notes=[note])
 
     begin("Judging on held-out rows")
@@ -162,9 +162,11 @@ def _risky(proposal: Proposal, judgement: Judgement, judged: Steps, current: Int
     if judgement.gain.low > 0:
         return False
     guess, error = judgement.guess.value, judgement.guess.error(judged)[0]
-    if not judgement.supported or guess + 2 * error < 0:
+    if not judgement.supported or min(guess + 2 * error, judgement.gain.high) < 0:
         return True
     share = proposal.error**2 / (proposal.error**2 + error**2 + 1e-300)
+    if judgement.model_free:  # the learner's own figure misses the slowest effects
+        share = 1.0
     pooled = share * guess + (1 - share) * proposal.gain
     margin = TOLERABLE_LOSS * abs(current.estimate)
     return bool(pooled + margin < ASSURANCE * error * share**0.5)

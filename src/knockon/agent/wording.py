@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 SUPPORT = ("Rows", "Tried")  # the headings over `support`
 
 # The verdict, with "unproven" split by its reason.
-Standing = Literal["proven", "promising", "unchanged", "worse", "doubted", "unclear"]
+Standing = Literal["proven", "promising", "unchanged", "worse", "unclear"]
 
 _PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 # Control characters, line separators, lone surrogates, and marks that reverse the text after them.
@@ -78,7 +78,7 @@ class Wording:
             return result.verdict
         if result.gain.high < 0:
             return "worse"
-        return "doubted" if result.gain.low > 0 else "unclear"
+        return "unclear"
 
     @property
     def verdict(self) -> str:
@@ -93,8 +93,6 @@ class Wording:
         return {
             "proven": f"Adopt {subject}: {they} should {better} {size}.",
             "promising": f"Test {subject} in a trial: {they} appear{s} to {better} {size}.",
-            "doubted": f"Do not rely on {subject} yet: {they} seem{s} to {better} {size}, "
-            "but the evidence is weak.",
             "unclear": "Keep current practice for now: this log cannot tell whether "
             f"{subject} would {better} or {worse} {self.quantity}.",
             "worse": f"Keep current practice: {subject} would probably {worse} {size}.",
@@ -112,6 +110,8 @@ class Wording:
         warning = f" However, {counted(failed, 'check')} failed: see below." if failed else ""
         recorded = self.result.evidence.propensities == "recorded"
         remedy = "A larger log" if recorded else "A larger log, or a randomised trial,"
+        if any(check.name == "Overlap" and not check.passed for check in self.checks):
+            remedy = "A trial of what practice never did"
         above = f"Even the low end of the 95% interval is a {good}"
         return {
             "proven": f"{above}, and the log records the chance with which each action was taken."
@@ -119,7 +119,6 @@ class Wording:
             "promising": f"{above}, but the chances of past actions had to be estimated, so "
             "something unrecorded could explain it. A randomised trial would settle that."
             + warning,
-            "doubted": f"{above}, but the checks below give reason to doubt that interval.",
             "unclear": f"The 95% interval includes zero. {remedy} would narrow it.",
             "worse": "The whole 95% interval lies below zero.",
             "unchanged": f"With every decision left as it is, the {good} is exactly zero.",
@@ -202,7 +201,7 @@ class Wording:
         part = f"Judged on {evidence.judged_rows:,} of {rows}"
         if evidence.held_out == "blocks":
             return f"{part}: separate blocks of time that had no part in choosing the policy."
-        if self.result.roles.id is None:
+        if self.result.roles.id is None or evidence.held_out == "rows":
             return f"{part}, which had no part in choosing the policy."
         return f"{part}; no {self.entity} among them had a part in choosing the policy."
 

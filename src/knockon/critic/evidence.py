@@ -63,7 +63,7 @@ class Evidence:
     # "unchanged": the policy is current practice, so the gain is exactly zero.
     method: Literal["model", "model-free", "unchanged"]
     propensities: Literal["recorded", "estimated"]
-    held_out: Literal["entities", "blocks", "everything"]  # what the critic judged on
+    held_out: Literal["entities", "blocks", "rows", "everything"]  # what the critic judged on
     rows: int
     entities: int
     judged_rows: int

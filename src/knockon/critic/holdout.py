@@ -25,7 +25,10 @@ def cut_into_blocks(steps: Steps) -> Steps:
 def lots(steps: Steps, rng: np.random.Generator) -> Floats:
     """For each row, its unit's place between 0 and 1 in a random order."""
     number = np.cumsum(np.r_[False, steps.unit[1:] != steps.unit[:-1]])
-    return np.asarray(((rng.permutation(number[-1] + 1) + 0.5) / (number[-1] + 1))[number])
+    informs, place = np.bincount(number, steps.weight) > 0, np.empty(number[-1] + 1)
+    for kind in (informs, ~informs):  # apart, so that every share gets some that inform
+        place[kind] = (rng.permutation(kind.sum()) + 0.5) / max(kind.sum(), 1)
+    return np.asarray(place[number])
 
 
 def sample(steps: Steps, most: int, rng: np.random.Generator) -> Steps:

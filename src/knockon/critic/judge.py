@@ -10,7 +10,7 @@ from knockon.background import meanwhile
 from knockon.critic.design import make_design
 from knockon.critic.evidence import SENSITIVITY, Check
 from knockon.critic.holdout import has_blocks
-from knockon.critic.observed import longest_window, most_lags, observed_gain
+from knockon.critic.observed import longest_window, most_lags, observed_gain, unseen_effects
 from knockon.critic.overlap import drifting, ratios, unsteered, untried
 from knockon.critic.pooled import pooled_gain
 from knockon.critic.steps import Steps
@@ -38,6 +38,7 @@ class Brief:
     chances: Floats  # from a model of practice that has not seen these rows
     fixed: bool  # practice is a fixed rule of the context
     reach: int  # the longest lag at which earlier actions predict rewards beyond the context
+    spread: float  # the mean squared residual on the rows that were studied
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,9 @@ def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
         steps.discount,
         steps.horizon,
     )
-    gain = guess = modelled = model_gain(policy, practice)
+    gain = guess = modelled = model_gain(policy, practice, brief.spread)
     checks, model_free = [], False
+    rivals: list[Estimate] = []  # readings that the interval must also allow for
     if most_lags(steps):
         longest, corrected = (
             longest_window(steps, ratio, brief.chances, choice),
@@ -82,12 +84,17 @@ def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
         if model_free := bool(brief.reach or disagree):
             window = longest if disagree else min(longest, 2 * brief.reach)
             gain = observed if window == longest else observed_gain(policy, practice, window)
-            guess = corrected
+            beyond = unseen_effects(policy, practice)
+            guess = corrected + beyond if beyond.value < 0 else corrected
+            rivals = [gain + beyond]
 
     pooled = pooling()
     if pooled is not None and not model_free:
         gain = guess = _sharpened(steps, gain, pooled)
     interval = gain.interval(steps)
+    for rival in (each.interval(steps) for each in rivals):
+        low, high = min(interval.low, rival.low), max(interval.high, rival.high)
+        interval = Interval(interval.estimate, low, high)
     if model_free and not brief.reach:  # the disagreement may be a fluke: never claim more for it
         interval = replace(interval, low=min(interval.low, modelled.interval(steps).low))
     occupancy = np.abs(policy.occupancy())
@@ -114,13 +121,18 @@ def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
     return Judgement(interval, model_free, checks, guess, unknown < 0.1, policy, practice)
 
 
-def current_value(steps: Steps, basis: Basis) -> Interval:
+def current_value(steps: Steps, basis: Basis, hidden: bool) -> Interval:
     """What practice earns: the observed totals if they are complete, else the model's."""
     complete = (steps.follows | steps.ended).all() and steps.horizon is None
-    if not complete or has_blocks(steps):
-        return (
-            value_practice(steps, make_design(steps, basis.leading(60))).estimate().interval(steps)
-        )
+    if not complete or has_blocks(steps) or steps.first.sum() < 2:
+        design = make_design(steps, basis.leading(60))
+        total = value_practice(steps, design).estimate()
+        late = steps.period >= np.median(steps.period)
+        if hidden and steps.weight @ late >= 30:
+            # A hidden state may still be building up, which the later rows would show.
+            drift = Equations(steps, design, late * 1.0).rough.value - total.value
+            total = replace(total, doubt=drift**2)
+        return total.interval(steps)
     number = np.cumsum(steps.first) - 1
     age = np.arange(len(steps)) - np.flatnonzero(steps.first)[number]
     totals = np.bincount(number, steps.discount**age * steps.reward)
@@ -168,8 +180,8 @@ def _overlap_check(unknown: float, matches: float, drift: list[str]) -> Check:
         finding = "Practice hardly ever did what the policy would, so the log cannot judge it."
     elif unknown >= 0.005:
         finding = (
-            f"In {unknown:.1%} of its decisions the policy does what practice never did there. "
-            "The interval is widened to allow for any result in them."
+            f"In about {unknown:.1%} of the decisions that the policy would face, it does what "
+            "practice never did. The interval is widened to allow for any result there."
         )
     else:
         finding = f"Practice did what the policy would in the equivalent of {matches:,.0f} rows."

@@ -7,6 +7,8 @@ that follow the policy for that long, so the window is as long as the log can be
 2023), and each action before the window is weighted singly.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from knockon.arrays import Floats, Ints
@@ -47,18 +49,41 @@ def observed_gain(policy: Valuation, practice: Valuation, window: int) -> Estima
         gain = _corrected(policy, window) - _corrected(practice, window)
     else:
         gain = model_gain(policy, practice)
-    steps = policy.equations.steps
+    noise = np.zeros(len(gain.noise))
+    for lag, later in lagged(practice):
+        if lag > window:
+            noise += policy.occupancy(lag) * (policy.equations.ratio - 1) * later
+    return gain + Estimate(float(noise.sum()), noise, np.zeros(len(noise)))
+
+
+def unseen_effects(policy: Valuation, practice: Valuation) -> Estimate:
+    """Effects at longer lags than the log shows, if they go on at half the rate of its longest."""
+    steps, effects = policy.equations.steps, dict(lagged(practice))
+    late = [lag for lag in effects if lag > len(effects) / 2]
+    lags = np.arange(5 * len(effects) + 1)
+    going: Floats | Ints
+    if steps.ended.sum() >= 0.9 * steps.first.sum():
+        going = np.cumsum(np.bincount(steps.run_lengths(), minlength=len(lags))[::-1])[::-1][lags]
+    else:
+        going = (1 - np.average(steps.ended, weights=steps.weight)) ** lags
+    weights = going * steps.discount**lags * np.maximum(1 - lags / (steps.horizon or np.inf), 0)
+    share = weights[len(effects) + 1 :].sum() / (weights[late].sum() + 1e-300) / 2
+    noise = np.zeros(len(steps))
+    for lag in late:
+        noise += share * policy.occupancy(lag) * (policy.equations.ratio - 1) * effects[lag]
+    return Estimate(float(noise.sum()), noise, np.zeros(len(noise)))
+
+
+def lagged(practice: Valuation) -> Iterator[tuple[int, Floats]]:
+    """For each lag, the discounted residual that far after each row, made up for those cut off."""
+    steps = practice.equations.steps
     room, residuals = steps.run_lengths(), practice.residuals() * steps.weight
-    departure, noise = policy.equations.ratio - 1, np.zeros(len(steps))
-    staged, occupancy = steps.horizon is not None, policy.occupancy()
-    for lag in range(window + 1, most_lags(steps) + 1):
-        occupancy = policy.occupancy(lag) if staged else occupancy
-        later = np.roll(residuals, -lag) * (room >= lag)
+    for lag in range(1, most_lags(steps) + 1):
         seen = _seen(steps, room, lag)
-        if seen.sum() >= 0.2 * steps.weight.sum():
-            fill = steps.weight.sum() / (steps.weight @ seen)
-            noise += steps.discount**lag * fill * occupancy * seen * departure * later
-    return gain + Estimate(float(noise.sum()), noise, np.zeros(len(steps)))
+        share = np.average(seen, weights=steps.weight)
+        if share < 0.2:
+            return
+        yield lag, np.roll(residuals, -lag) * (room >= lag) * seen * (steps.discount**lag / share)
 
 
 def _seen(steps: Steps, room: Ints, lag: int) -> Floats:

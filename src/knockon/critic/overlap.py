@@ -61,6 +61,17 @@ def drifting(policy: Valuation, practice: Valuation) -> dict[int, bool]:
     return found
 
 
+def moves_together(steps: Steps, chances: Floats) -> bool:
+    """Whether the actions of one period agree far more than their chances explain."""
+    if not steps.sequential:
+        return False
+    action = int(chances.sum(axis=0).argmax())
+    surprise = (steps.action == action) - chances[:, action]
+    _, period = np.unique(steps.period, return_inverse=True)
+    sums = np.bincount(period, surprise - surprise.mean())
+    return bool(sums @ sums > 5 * (surprise @ surprise))
+
+
 def check_propensities(
     steps: Steps, chances: Floats, *others: tuple[Steps, Floats]
 ) -> Check | None:

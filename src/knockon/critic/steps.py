@@ -15,6 +15,7 @@ from knockon.data.log import Log
 
 MOST_CELLS = 2500  # distinct contexts that a table may hold
 FEW_ENTITIES = 24
+NEGLIGIBLE = 1e-6  # a horizon discounted to less than this is as good as none
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Steps:
     last: Flags  # the context shows that the entity must end here
     weight: Floats  # 0 where nobody knows what came next
     unit: Ints  # rows of different units count as independent
+    by_period: bool = False  # but entities tend to get the same action in the same period
 
     def __len__(self) -> int:
         return len(self.action)
@@ -82,10 +84,23 @@ class Steps:
 
 def in_blocks(log: Log) -> bool:
     """Whether entities are so few that stretches of time must stand in for them."""
-    entities = int(log.entity[-1]) + 1
-    length = len(log.entity) / entities
+    sizes = np.bincount(log.entity).astype(float)
+    length = sizes @ sizes / sizes.sum()  # of the history that a typical row is in
+    entities = sizes.sum() / length
     few = entities < FEW_ENTITIES or (entities < 100 and length >= 40)
-    return log.roles.time is not None and few and length >= 10
+    return log.roles.time is not None and few and length >= 10 and not _by_entity(log)
+
+
+def _by_entity(log: Log) -> bool:
+    """Whether the entity largely settles the action, so that only entities can be compared."""
+    arms = len(log.actions)
+    counts = np.bincount(
+        log.entity.astype(np.int64) * arms + log.action, minlength=(log.entity[-1] + 1) * arms
+    )
+    counts = counts.reshape(-1, arms)
+    within = (counts * (1 - counts / counts.sum(axis=1, keepdims=True))).sum()
+    overall = counts.sum(axis=0) @ (1 - counts.sum(axis=0) / counts.sum())
+    return bool(within < 0.7 * overall)
 
 
 def make_steps(log: Log, objective: Objective) -> Steps:
@@ -102,7 +117,7 @@ def make_steps(log: Log, objective: Objective) -> Steps:
     timed = log.roles.time is not None
     last = np.r_[log.entity[1:] != log.entity[:-1], True]
     clocked = any(_is_clock(codes, log.step) for _, codes in encoded)
-    if horizon is not None and objective.discount**horizon < 1e-6:
+    if horizon is not None and objective.discount**horizon < NEGLIGIBLE:
         horizon = None
     if in_blocks(log):
         if ended[last].all():  # too few endings to learn from: take their lengths as given
@@ -115,7 +130,7 @@ def make_steps(log: Log, objective: Objective) -> Steps:
         extras.append(np.minimum(log.step, log.step[keep].max()))  # the end may be drawing near
     encoded += [encode(Column("", "integer"), pl.Series(extra)) for extra in extras]
 
-    if not timed and log.entity[-1] + 1 < FEW_ENTITIES:
+    if not timed and log.entity[-1] + 1 < FEW_ENTITIES and not _by_entity(log):
         unit: Ints = np.arange(len(ended))
     else:
         unit = log.entity

@@ -56,6 +56,14 @@ class Estimate:
             within += _clustered(steps.entity, self.start)[0]
             if within > variance or steps.first.sum() < 8:
                 variance, freedom = within, block_freedom
+        if steps.by_period:
+            # The periods that judge also chose the policy, so their variance is doubled.
+            order = np.argsort(steps.period, kind="stable")
+            across, period_freedom = _clustered(steps.period[order], self.noise[order])
+            if 2 * across > variance:
+                variance, freedom = 2 * across, period_freedom
+        if not variance:  # a lone, short history: its rows are all there is to go by
+            variance, freedom = _clustered(np.arange(len(steps)), self.noise)
         return (variance + self.doubt) ** 0.5, freedom
 
     def interval(self, steps: Steps) -> Interval:
@@ -200,9 +208,10 @@ def value_practice(steps: Steps, design: Design) -> Valuation:
     return Equations(steps, design, np.ones(len(steps))).rough
 
 
-def model_gain(policy: Valuation, practice: Valuation) -> Estimate:
+def model_gain(policy: Valuation, practice: Valuation, spread: float = 0.0) -> Estimate:
+    """`spread` is the residuals' mean square on other rows, which may have seen rarer events."""
     leverage = policy.occupancy() * policy.equations.ratio - practice.occupancy()
-    unseen = luck(leverage, practice.residuals(), practice.spread())
+    unseen = luck(leverage, practice.residuals(), max(practice.spread(), spread))
     gain = policy.estimate() - practice.estimate()
     # The correction for bias is rough, and may be out by as much again.
     return replace(gain, doubt=unseen + (policy.value - practice.value - gain.value) ** 2)

@@ -137,7 +137,7 @@ class FittedQ:
         self._point = _fixed_point(sweep, gauge, self._point, self._tolerance, sweeps)
         if rounds:
             products, _, target = values(self._point)
-            ridge.tune(products, float(target @ target), rounds)
+            ridge.tune(products, float(target.astype(float) @ target), rounds)
 
 
 def _fixed_point(

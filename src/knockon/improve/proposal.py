@@ -7,7 +7,7 @@ import numpy as np
 
 from knockon.arrays import Floats
 from knockon.critic.evidence import Trial
-from knockon.critic.observed import most_lags
+from knockon.critic.observed import lagged
 from knockon.critic.valuation import Valuation
 from knockon.improve.gaps import fenced
 from knockon.improve.models import Cases, Model
@@ -42,7 +42,7 @@ def propose(
     """`practice` values these rows, and earlier actions are known to show for `reach` periods."""
     followed: Floats | None = None
     if reach:
-        followed = cases.steps.totals(practice.residuals(), most_lags(cases.steps))
+        followed = sum((later for _, later in lagged(practice)), practice.residuals())
     cases = cases.looking_ahead()
     outcome = run_trials(cases, practice.occupancy(), followed, rng, begin)
     begin("Searching for rules")

@@ -11,7 +11,7 @@ from knockon.learners.basis import Basis
 from knockon.learners.ridge import invert
 
 LEAST_ROWS = 10
-LEAST_TRIES = 4
+LEAST_TRIES = 2
 ROUGH_FEATURES = 24
 
 
@@ -22,6 +22,9 @@ def find_support(steps: Steps, chances: Floats, basis: Basis) -> Cases:
     gram = (features.T @ features).astype(float)
     inverse = invert(gram + (1 + 1e-5 * len(steps)) * np.eye(len(gram))).astype(np.float32)
     crowd = 1 / np.einsum("np,np->n", features @ inverse, features)
+    # An estimated chance may be the model's blur around a true zero; a recorded one is not.
+    least = LEAST_CHANCE if steps.propensity is None else np.quantile(steps.propensity, 0.001) / 2
+    least = float(np.clip(least, LEAST_CHANCE / 4, LEAST_CHANCE))
     sparse = crowd < LEAST_ROWS
-    tried = (chances >= LEAST_CHANCE) & (chances * crowd[:, None] >= LEAST_TRIES) & ~sparse[:, None]
+    tried = (chances >= least) & (chances * crowd[:, None] >= LEAST_TRIES) & ~sparse[:, None]
     return Cases(steps, chances, tried, sparse, unsteered(steps, chances))
