@@ -22,8 +22,6 @@ def words(roles=None, **changes):
          "total profit by about 8,000 per hotel (2%)."),
         ("promising", (8_000, 1, 16_000), False, "Test the rules below in a trial: they appear to "
          "raise total profit by about 8,000 per hotel (2%)."),
-        ("unproven", (8_000, 1, 16_000), False, "Do not rely on the rules below yet: they seem to "
-         "raise total profit by about 8,000 per hotel (2%), but the evidence is weak."),
         ("unproven", (8_000, -1, 16_000), False, "Keep current practice for now: this log cannot "
          "tell whether the rules below would raise or lower total profit."),
         ("unproven", (-8_000, -16_000, -1), False, "Keep current practice: the rules below would "

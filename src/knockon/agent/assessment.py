@@ -9,6 +9,7 @@ import polars as pl
 
 from knockon.agent.result import Result
 from knockon.arrays import Flags, Floats, Ints
+from knockon.background import meanwhile
 from knockon.critic.design import make_design, value_basis
 from knockon.critic.evidence import Change, Check, Curves, Evidence, Objective, Trial, Verdict
 from knockon.critic.holdout import MOST_JUDGED_ROWS, cut_into_blocks, has_blocks, sample
@@ -171,11 +172,11 @@ def conclude(
     if brief is not None and judgement is not None:
         gain, checks = judgement.gain, judgement.checks + checks
         if log.follows.any() and judgement.supported:
-            further = _look_ahead(log, objective, choice, brief, judgement)
-            # A model that has been caught out may still warn, but it cannot reassure.
-            checks += [c for c in further if not (c.passed and judgement.model_free)]
+            further = meanwhile(_look_ahead, log, objective, choice, brief, judgement)
             if not judgement.model_free:
                 totals = _curves(objective, brief, judgement, found.best_today)
+            # A model that has been caught out may still warn, but it cannot reassure.
+            checks += [c for c in further() if not (c.passed and judgement.model_free)]
     verdict: Verdict = "unproven" if gain.low <= 0 else "proven" if recorded else "promising"
     learned: Flags = np.zeros(len(choice), dtype=bool)
     if found.learned_from is not None:

@@ -26,6 +26,7 @@ from knockon.intervals import Interval
 from knockon.learners.basis import Basis
 
 FALSE_ALARMS = 0.002  # for each comparison of the model with observed totals
+MOST_UNKNOWN = 0.1  # the share of decisions without evidence at which a policy is unsupported
 LEAST_MATCHES = 10  # effective rows in which practice did what the policy would
 
 
@@ -54,71 +55,69 @@ class Judgement:
 
 def judge(brief: Brief, choice: Ints, hints: Floats) -> Judgement:
     """`hints` are features learned elsewhere, such as values; they need not be right."""
-    steps, ratio = brief.steps, ratios(brief.steps, brief.chances, choice)
+    steps = brief.steps
     pooling = meanwhile(pooled_gain, steps, brief.basis, choice, unsteered(steps, brief.chances))
+    policy, practice = _valuations(brief, choice, hints)
+    guess = model_gain(policy, practice, brief.spread)
+    checks, observed = [], None
+    if most_lags(steps):
+        observed = _model_free(brief, choice, policy, practice, guess)
+        checks.append(_memory_check(brief.reach, observed is not None))
+    pooled = pooling()
+    if observed is not None:
+        interval, guess = observed
+    else:
+        guess = guess if pooled is None else _sharpened(steps, guess, pooled)
+        interval = guess.interval(steps)
+
+    unknown, overlap = _overlap(brief, choice, policy, practice)
+    # Where the log is silent, an action could be worth anything in the range of what was seen.
+    seen = (practice.residuals()[steps.weight > 0], steps.reward)
+    stake = max(*(np.ptp(np.quantile(each, [0.01, 0.99])) for each in seen), steps.reward.std())
+    margin = float(unknown * np.abs(practice.occupancy()).sum() * stake)
+    interval = Interval(interval.estimate, interval.low - margin, interval.high + margin)
+    checks.insert(0, overlap)
+    if interval.low > 0:
+        checks.append(_sensitivity(policy, practice, interval))
+    supported = unknown < MOST_UNKNOWN
+    return Judgement(interval, observed is not None, checks, guess, supported, policy, practice)
+
+
+def _valuations(brief: Brief, choice: Ints, hints: Floats) -> tuple[Valuation, Valuation]:
+    steps, ratio = brief.steps, ratios(brief.steps, brief.chances, choice)
     advised = np.flatnonzero(np.bincount(choice + 1) >= 30)[:12] - 1
     extra = [choice == each for each in advised[1:]] + list(hints.T)
     # Each feature adds a little bias, so they are rationed by the rows that match the policy.
-    basis = brief.basis.leading(2 + int(ratio.sum() ** 2 / (ratio @ ratio + 1) / 100))
+    matches = ratio.sum() ** 2 / (ratio @ ratio + 1)
+    basis = brief.basis.leading(2 + int(min(matches / 100, 40 + matches / 1000)))
     design = make_design(steps, basis, np.column_stack(extra).astype(float))
     if design.cell is not None:  # within a cell, the share that really matched beats any propensity
         mean = np.bincount(design.cell, ratio) / np.bincount(design.cell)
         ratio = ratio / np.maximum(mean, 1e-9)[design.cell]
-    policy, practice = compare(
-        Equations(steps, design, ratio),
-        Equations(steps, design, np.ones(len(steps))),
-        steps.discount,
-        steps.horizon,
-    )
-    gain = guess = modelled = model_gain(policy, practice, brief.spread)
-    checks, model_free = [], False
-    rivals: list[Estimate] = []  # readings that the interval must also allow for
-    if most_lags(steps):
-        longest, corrected = (
-            longest_window(steps, ratio, brief.chances, choice),
-            observed_gain(policy, practice, 0),
-        )
-        observed = observed_gain(policy, practice, longest) if longest else corrected
-        disagree = _differ(steps, corrected, gain) or _differ(steps, observed, gain)
-        checks.append(_memory_check(brief.reach, disagree))
-        if model_free := bool(brief.reach or disagree):
-            window = longest if disagree else min(longest, 2 * brief.reach)
-            gain = observed if window == longest else observed_gain(policy, practice, window)
-            beyond = unseen_effects(policy, practice)
-            guess = corrected + beyond if beyond.value < 0 else corrected
-            rivals = [gain + beyond]
+    sides = (Equations(steps, design, each) for each in (ratio, np.ones(len(steps))))
+    return compare(next(sides), next(sides), steps.discount, steps.horizon)
 
-    pooled = pooling()
-    if pooled is not None and not model_free:
-        gain = guess = _sharpened(steps, gain, pooled)
-    interval = gain.interval(steps)
-    for rival in (each.interval(steps) for each in rivals):
-        low, high = min(interval.low, rival.low), max(interval.high, rival.high)
-        interval = Interval(interval.estimate, low, high)
-    if model_free and not brief.reach:  # the disagreement may be a fluke: never claim more for it
-        interval = replace(interval, low=min(interval.low, modelled.interval(steps).low))
-    occupancy = np.abs(policy.occupancy())
-    unknown = float(
-        occupancy @ untried(steps, brief.chances, choice, brief.fixed) / occupancy.sum()
-    )
-    weights = occupancy * ratio
-    matches = float(weights.sum() ** 2 / (weights @ weights + 1e-300))
-    drift = drifting(policy, practice)
-    if matches < LEAST_MATCHES or drift:
-        unknown = 1.0
-    # Where the log is silent, an action could be worth anything in the range of what was seen.
-    residuals = practice.residuals()[steps.weight > 0]
-    stake = max(
-        np.ptp(np.quantile(residuals, [0.01, 0.99])),
-        np.ptp(np.quantile(steps.reward, [0.01, 0.99])),
-        steps.reward.std(),
-    )
-    margin = float(unknown * np.abs(practice.occupancy()).sum() * stake)
-    interval = Interval(interval.estimate, interval.low - margin, interval.high + margin)
-    checks.insert(0, _overlap_check(unknown, matches, [steps.scales[c].column.name for c in drift]))
-    if interval.low > 0:
-        checks.append(_sensitivity(policy, practice, interval))
-    return Judgement(interval, model_free, checks, guess, unknown < 0.1, policy, practice)
+
+def _model_free(
+    brief: Brief, choice: Ints, policy: Valuation, practice: Valuation, modelled: Estimate
+) -> tuple[Interval, Estimate] | None:
+    """The interval from observed rewards, and a sharper guess; None if the model can be trusted."""
+    steps = brief.steps
+    longest = longest_window(steps, policy.equations.ratio, brief.chances, choice)
+    guess = observed_gain(policy, practice, 0)
+    gain = observed_gain(policy, practice, longest) if longest else guess
+    if not _differ(steps, guess, modelled) and not _differ(steps, gain, modelled):
+        if not brief.reach:
+            return None
+        gain = observed_gain(policy, practice, min(longest, 2 * brief.reach))
+    # Effects may stop at the longest lag in the log, or go on: the interval allows for both.
+    beyond = unseen_effects(policy, practice)
+    stopping, going = gain.interval(steps), (gain + beyond).interval(steps)
+    low = min(stopping.low, going.low)
+    if not brief.reach:  # the disagreement may be a fluke: never claim more for it
+        low = min(low, modelled.interval(steps).low)
+    interval = Interval(gain.value, low, max(stopping.high, going.high))
+    return interval, guess + beyond if beyond.value < 0 else guess
 
 
 def current_value(steps: Steps, basis: Basis, hidden: bool) -> Interval:
@@ -155,8 +154,8 @@ def _differ(steps: Steps, one: Estimate, other: Estimate) -> bool:
     return bool(abs(gap.value) > stdtrit(freedom, 1 - FALSE_ALARMS / 2) * error + rounding)
 
 
-def _memory_check(reach: int, disagree: bool) -> Check:
-    if not reach and not disagree:
+def _memory_check(reach: int, model_free: bool) -> Check:
+    if not model_free:
         finding = "Earlier actions add nothing to the context, and observed totals fit the model."
         return Check("Hidden effects", True, finding)
     if reach:
@@ -171,12 +170,21 @@ def _memory_check(reach: int, disagree: bool) -> Check:
     return Check("Hidden effects", False, finding)
 
 
-def _overlap_check(unknown: float, matches: float, drift: list[str]) -> Check:
-    if drift:
-        finding = (
-            f"The policy drives '{drift[0]}' beyond the log, which cannot say what happens there."
-        )
+def _overlap(
+    brief: Brief, choice: Ints, policy: Valuation, practice: Valuation
+) -> tuple[float, Check]:
+    """The share of the policy's decisions that the log cannot speak for."""
+    steps, occupancy = brief.steps, np.abs(policy.occupancy())
+    weights = occupancy * policy.equations.ratio
+    matches = float(weights.sum() ** 2 / (weights @ weights + 1e-300))
+    unknown = float(
+        np.average(untried(steps, brief.chances, choice, brief.fixed), weights=occupancy)
+    )
+    if drift := drifting(policy, practice):
+        unknown, name = 1.0, steps.scales[min(drift)].column.name
+        finding = f"The policy drives '{name}' beyond the log, which cannot say what happens there."
     elif matches < LEAST_MATCHES:
+        unknown = 1.0
         finding = "Practice hardly ever did what the policy would, so the log cannot judge it."
     elif unknown >= 0.005:
         finding = (
@@ -185,7 +193,7 @@ def _overlap_check(unknown: float, matches: float, drift: list[str]) -> Check:
         )
     else:
         finding = f"Practice did what the policy would in the equivalent of {matches:,.0f} rows."
-    return Check("Overlap", unknown < 0.005, finding)
+    return unknown, Check("Overlap", unknown < 0.005, finding)
 
 
 def _sensitivity(policy: Valuation, practice: Valuation, gain: Interval) -> Check:

@@ -49,7 +49,6 @@ def check_look_ahead(
     for look in looks:
         mine, usual = compare(policy, practice, look.discount, look.horizon)
         where = f"over {look.horizon} periods" if look.horizon else f"at discount {look.discount:g}"
-        longer = model_gain(mine, usual)
         if drift := drifting(mine, usual):
             finding = (
                 f"The gain may change sign at a longer look-ahead: {where} the policy drives "
@@ -57,7 +56,10 @@ def check_look_ahead(
             )
         elif not mine.stable():
             return Check("Look-ahead", True, f"The log is too short to tell the gain {where}.")
-        elif longer.value * gain < 0 and abs(longer.value) > longer.error(steps)[0]:
+        elif (mine.value - usual.value) * gain < 0:
+            longer = model_gain(mine, usual)
+            if longer.value * gain >= 0 or abs(longer.value) <= longer.error(steps)[0]:
+                continue
             figure = longer.interval(steps)
             finding = f"The gain changes sign at a longer look-ahead: {where} it is {figure}."
         else:

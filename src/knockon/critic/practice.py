@@ -13,7 +13,7 @@ from knockon.critic.holdout import lots
 from knockon.critic.steps import Steps
 from knockon.learners.basis import OWN_LEVELS, Basis, box_basis, smooth_basis
 from knockon.learners.logistic import class_chances, fit_logistic
-from knockon.learners.trees import boosted_boxes
+from knockon.learners.trees import boosted_boxes, grow, inside
 
 MOST_ROWS = 30_000
 LEAST_CHANCE = 0.01  # an action rarer than this in a situation counts as untried there
@@ -54,7 +54,7 @@ def fit_practice(steps: Steps, rng: np.random.Generator) -> Practice:
     codes, action = steps.codes[fit], steps.action[fit]
     common = np.argsort(-np.bincount(action, minlength=steps.arms), kind="stable")[:12]
     taken = (action[:, None] == common).astype(float)
-    size = int(np.clip(len(fit) / 100, 2 * len(steps.scales) + 2, 60 + len(steps.scales)))
+    size = int(np.clip(len(fit) / 25, 4 * len(steps.scales) + 4, 50 + len(steps.scales)))
     smooth = smooth_basis(codes, steps.scales, taken[:, :4], np.zeros_like(action), size)
     basis = smooth + box_basis(boosted_boxes(codes, steps.scales, taken, 30)[0])
     roughness = np.array([sum(f.degree for f in term) for term in basis.terms])
@@ -63,8 +63,8 @@ def fit_practice(steps: Steps, rng: np.random.Generator) -> Practice:
     trial: Floats = np.zeros((len(basis), steps.arms))
     best, weights, chances = -np.inf, trial, trial
     for strength in (100, 3, 0.03):
-        penalty = strength * np.select([roughness == 0, roughness == 1], [0.02, 1], 30)
-        penalty[0] = 0.01
+        # Nodes have passed a test already, and are left free to take a chance down to nothing.
+        penalty = np.select([roughness == 0, roughness == 1], [0.01, strength], 30 * strength)
         trial = fit_logistic(features, action, steps.allowed[fit], penalty, trial)
         guess = class_chances(unseen, trial, steps.allowed[spare])
         score = _fit(guess, steps.action[spare])
@@ -81,7 +81,9 @@ def fit_practice(steps: Steps, rng: np.random.Generator) -> Practice:
         blends = {k: each / each.sum(axis=1, keepdims=True) for k, each in blends.items()}
         strength = max(blends, key=lambda k: _fit(blends[k], steps.action[spare]))
         chances = blends[strength]
-    return Practice(basis, weights, counts, strength, _is_fixed(chances, steps.action[spare]))
+    guesses = (chances, _deep_guess(steps, fit[:8000], spare))
+    fixed = any(_is_fixed(guess, steps.action[spare]) for guess in guesses)
+    return Practice(basis, weights, counts, strength, fixed)
 
 
 def cross_fitted(steps: Steps, rng: np.random.Generator) -> tuple[Floats, bool]:
@@ -94,6 +96,19 @@ def cross_fitted(steps: Steps, rng: np.random.Generator) -> tuple[Floats, bool]:
     return chances, fixed
 
 
+def _deep_guess(steps: Steps, fit: Ints, spare: Ints) -> Floats:
+    """Chances from a tree grown without pruning, which finds rules that no one split betrays."""
+    taken = np.eye(steps.arms)[steps.action[fit]]
+    tree = grow(
+        steps.codes[fit], steps.scales, taken, np.ones(len(fit)),
+        leaves=60, least_rows=3, least_gain=0.1,
+    )  # fmt: skip
+    chances, codes = np.zeros((len(spare), steps.arms)), np.asfortranarray(steps.codes[spare])
+    for leaf in tree.leaves:
+        chances[inside(leaf.box, codes)] = taken[leaf.rows].sum(axis=0) / (len(leaf.rows) + 1)
+    return chances
+
+
 def _fit(chances: Floats, action: Ints) -> float:
     return float(np.log(chances[np.arange(len(action)), action] + 1e-4).sum())
 
@@ -103,6 +118,4 @@ def _is_fixed(chances: Floats, action: Ints) -> bool:
     missed = chances.argmax(axis=1) != action
     guessing = len(action) - np.bincount(action, minlength=1).max()
     surest = np.argsort(-chances.max(axis=1), kind="stable")[: len(action) * 2 // 3]
-    return bool(
-        missed.sum() <= 0.2 * guessing and missed[surest].sum() <= 0.002 * len(surest) + 0.5
-    )
+    return bool(missed.sum() <= 0.2 * guessing and missed[surest].sum() <= 0.005 * len(surest) + 1)

@@ -27,7 +27,7 @@ from knockon.learners.trees import boosted_boxes
 TABLE, SMOOTH, TREES = "Table model", "Fitted Q, smooth", "Fitted Q, trees"
 MARKOV, TOTALS = (TABLE, SMOOTH, TREES), "Observed totals"
 FOLDS = 3
-TRIAL_ROWS = 50_000  # beyond this, one held-out part says enough
+TRIAL_ROWS = 36_000  # beyond this, one held-out part says enough
 
 
 @dataclass(frozen=True, eq=False)

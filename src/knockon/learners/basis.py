@@ -203,6 +203,8 @@ def _relevance(codes: Ints, curves: list[list[Factor]], targets: Floats, arm: In
     np.add.at(explained, owner, main + 4 * contrast)
     explained = np.maximum(explained, 0) / (y.var(axis=0) + 1e-300)
     strength = (explained / (explained.max(axis=0) + 10 / len(x))).max(axis=1)
+    # If no column stands out alone, they may matter together, so none is held back.
+    strength += np.clip(1 - 1.5 * strength.max(), 0, 1)
     return np.asarray(np.maximum(strength, 1e-3) ** 0.25)
 
 
