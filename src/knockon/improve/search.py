@@ -52,7 +52,7 @@ class Search:
         visits = self._visits(forecast.best)
         search = ListSearch(self._some, (forecast.payoff * visits[:, None])[self._kept])
         gain = float(self._usual @ forecast.payoff.max(axis=1))
-        allowance = max(AS_WELL * gain, min(slack, 4 * AS_WELL * gain))
+        allowance = max(AS_WELL * gain, min(slack, 2 * AS_WELL * gain))
         scale = visits.sum() / visits[self._kept].sum()
         rules: list[BoxRule] = []
         for rules in search.lengthen(most or SHORT):

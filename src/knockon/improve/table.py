@@ -17,7 +17,7 @@ from knockon.improve.models import Cases, Chooser, Forecast, sparse_cost
 from knockon.learners.trees import Box, grow, inside
 from knockon.markov.mdp import MDP
 
-LEAST_TRIES = 3
+LEAST_TRIES = 2
 # The discount is a chance of moving to the end, so that passing through "anywhere" takes no time.
 UNDISCOUNTED = 1 - 1e-9
 
