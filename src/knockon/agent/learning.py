@@ -165,7 +165,8 @@ def _risky(proposal: Proposal, judgement: Judgement, judged: Steps, current: Int
     if not judgement.supported or min(guess + 2 * error, judgement.gain.high) < 0:
         return True
     share = proposal.error**2 / (proposal.error**2 + error**2 + 1e-300)
-    if judgement.model_free:  # the learner's own figure misses the slowest effects
+    # The learner's figure is not for the final rules, and it misses the slowest hidden effects.
+    if judgement.model_free or proposal.gain - guess > 2 * np.hypot(error, proposal.error):
         share = 1.0
     pooled = share * guess + (1 - share) * proposal.gain
     margin = TOLERABLE_LOSS * abs(current.estimate)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from knockon.arrays import Floats, Ints
+from knockon.arrays import Flags, Floats, Ints
 from knockon.critic.holdout import has_blocks
 from knockon.critic.practice import recurring
 from knockon.critic.steps import MOST_CELLS, Steps
@@ -24,6 +24,7 @@ class Design:
 
     dense: Floats
     cell: Ints | None
+    plain: Flags  # the dense features that extrapolate safely: lines, and those given as extra
 
     @cached_property
     def cells(self) -> int:
@@ -118,8 +119,8 @@ def value_basis(steps: Steps, rows: int) -> Basis:
 
 def make_design(steps: Steps, basis: Basis, extra: Floats | None = None) -> Design:
     cell = recurring(steps)
-    plain = cell is None or (cell is steps.cell and not steps.tabular)
-    if plain and steps.last.any() and not has_blocks(steps):
+    few = cell is None or (cell is steps.cell and not steps.tabular)
+    if few and steps.last.any() and not has_blocks(steps):
         # Toward a fixed end, a level for each age keeps errors from building up over the periods.
         rows = np.arange(len(steps))
         age = rows - np.maximum.accumulate(rows * steps.first)
@@ -130,11 +131,13 @@ def make_design(steps: Steps, basis: Basis, extra: Floats | None = None) -> Desi
         if len(counts) > min(MOST_CELLS, len(steps) / 2):
             cell = None
     if cell is not None and steps.tabular:  # more features could only single out odd cells
-        return Design(np.ones((len(steps), 1)), cell)
+        return Design(np.ones((len(steps), 1)), cell, np.ones(1, dtype=bool))
     dense = basis.features(steps.codes, np.float64)
     if extra is not None:
         spread = extra.std(axis=0)
         varied = spread > 1e-9 * np.abs(extra).max(axis=0)
         scaled = (extra - extra.mean(axis=0))[:, varied] / spread[varied]
         dense = np.hstack([dense, scaled.clip(-6, 6)])
-    return Design(dense, cell)
+    lines = set(basis.linear().terms)
+    curved = [term not in lines for term in basis.terms]
+    return Design(dense, cell, ~np.pad(curved, (0, dense.shape[1] - len(basis))))

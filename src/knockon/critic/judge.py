@@ -183,6 +183,9 @@ def _overlap(
     if drift := drifting(policy, practice):
         unknown, name = 1.0, steps.scales[min(drift)].column.name
         finding = f"The policy drives '{name}' beyond the log, which cannot say what happens there."
+    elif not policy.stable():
+        unknown = 1.0
+        finding = "The policy leads to situations too unlike the log's for it to judge them."
     elif matches < LEAST_MATCHES:
         unknown = 1.0
         finding = "Practice hardly ever did what the policy would, so the log cannot judge it."

@@ -56,7 +56,13 @@ def drifting(policy: Valuation, practice: Valuation) -> dict[int, bool]:
         mine, usual = (policy.discount * flow @ rise for flow in flows)
         span, travel = np.ptp(scale.centres), flows[0] @ np.abs(rise)
         # A clock drifts under practice too, and that is no fault of the policy's.
-        if abs(mine) > max(1.5 * span, 0.3 * travel, 2 * abs(usual)):
+        if abs(mine) <= max(1.5 * span, 0.3 * travel, 2 * abs(usual)):
+            continue
+        # A rough occupancy can look like drift. If it is real, even the furthest rows move on.
+        outward = np.nan_to_num(np.sign(mine) * value, nan=-np.inf)[steps.follows]
+        furthest = np.argsort(-outward, kind="stable")[: max(len(outward) // 30, 30)]
+        moves = (np.sign(mine) * rise * policy.equations.ratio)[steps.follows][furthest]
+        if moves.mean() > moves.std() / len(moves) ** 0.5:
             found[column] = bool(mine > 0)
     return found
 

@@ -103,13 +103,21 @@ class Equations:
         scale = np.r_[
             1e-9, np.ones(design.dense.shape[1] - 1), np.maximum(sizes[design.dense.shape[1] :], 1)
         ]
-        # Where a policy leaves the evidence, the fitted dynamics can explode: damp them.
-        for ridge in RIDGE * 8.0 ** np.arange(9):
-            self.ridge = ridge * scale
+        # Where a policy leaves the evidence, curves can make the dynamics explode: damp them.
+        plain = np.pad(design.plain, (0, design.cells))
+        for damping in (1, *(len(steps) * 10.0 ** np.arange(-3, 3))):
+            self.ridge = RIDGE * scale * np.where(plain, 1, max(damping, 1))
             self.inverse = invert(gram + np.diag(self.ridge))
+            self.growth = self._growth()
             self.rough = self.solve(steps.discount, steps.horizon, None)
             if self.rough.stable():
                 break
+
+    def _growth(self) -> float:
+        """The most by which the fitted dynamics multiply a value function in a period."""
+        if self.design.width > MOST_BIAS_FEATURES:  # a table's dynamics are averages
+            return 1.0
+        return float(np.abs(np.linalg.eigvals(self.inverse @ self.moves)).max())
 
     def solve(
         self, discount: float, horizon: int | None, toward: "Valuation | None"
@@ -155,9 +163,10 @@ class Valuation(Solved):
         )
 
     def stable(self) -> bool:
-        """Whether the occupancy is mostly positive, as a true one is throughout."""
-        occupancy = self.occupancy()
-        return bool(np.abs(occupancy).sum() <= 1.7 * occupancy.sum())
+        """Whether the fitted dynamics settle, and the occupancy is not wildly negative in parts."""
+        occupancy, growth = self.occupancy(), self.discount * self.equations.growth
+        bound = 1 + 1e-7 if self.stages is self.later else 2 ** (1 / len(self.stages))
+        return bool(growth < bound and np.abs(occupancy).sum() <= 3 * occupancy.sum())
 
     def residuals(self, stage: int | None = None) -> Floats:
         """reward + discount * V(next) - V(state), at a typical stage by default; 0 if unknown."""

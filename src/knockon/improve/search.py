@@ -39,6 +39,9 @@ class Search:
         self._cases, self._model = cases.take(chosen), model
         steps = self._cases.steps
         self._design = make_design(steps, Basis(basis.terms[:50])) if steps.sequential else None
+        # Each row's share of a total, should the fitted dynamics fail to settle.
+        staying = steps.discount * (1 - steps.ended.mean())
+        self._mass = 1 / (len(steps) * max(1 - staying, 1e-9))
         self._usual = np.maximum(self._occupancy(np.full(len(steps), KEEP)), 0)
         self._usual += 0.05 * self._usual.mean()
         self._some = self._cases.thinned(LIST_ROWS)
@@ -108,7 +111,8 @@ class Search:
         steps = self._cases.steps
         if self._design is None:
             return np.full(len(steps), 1 / len(steps))
-        return self._valued(choice).occupancy()
+        valuation = self._valued(choice)
+        return valuation.occupancy() if valuation.stable() else steps.weight * self._mass
 
     def _valued(self, choice: Ints) -> Valuation:
         assert self._design is not None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import log_ndtr
 
 from knockon.arrays import Flags, Floats
 from knockon.background import meanwhile
@@ -21,7 +22,7 @@ from knockon.improve.fitted_q import FittedQ
 from knockon.improve.models import Blend, Cases, Chooser, Forecast, Model, against_practice, average
 from knockon.improve.table import TableModel
 from knockon.learners.basis import Basis, box_basis, smooth_basis
-from knockon.learners.ridge import ArmFit
+from knockon.learners.ridge import ArmFit, precisions
 from knockon.learners.trees import boosted_boxes
 
 TABLE, SMOOTH, TREES = "Table model", "Fitted Q, smooth", "Fitted Q, trees"
@@ -115,7 +116,7 @@ class ObservedTotals:
 
 def _smooth(cases: Cases) -> Basis:
     steps = cases.steps
-    size = int(np.clip(len(steps) / 20 / steps.arms, 8, min(150, 1000 / steps.arms)))
+    size = int(np.clip(len(steps) / 35 / steps.arms, 8, min(150, 1000 / steps.arms)))
     size = max(size, min(len(steps.scales) * 3 // 2 + 4, len(steps) // 30, 150))
     return smooth_basis(steps.codes, steps.scales, outcomes(steps), steps.action, size)
 
@@ -158,14 +159,16 @@ def _tree_basis(cases: Cases, guide: FittedQ) -> Basis:
 
 def _weigh(folds: list[list[Forecast]]) -> Floats:
     """Weights that fall with each model's held-out squared error, all aiming at the same target."""
-    errors, rows = np.zeros(len(folds[0])), 0.0
+    losses = []
     for forecasts in folds:
         steps = forecasts[0].cases.steps
         weight, target = steps.weight * forecasts[0].cases.ratio, steps.reward
         if steps.sequential:
             # No model may set its own exam: the next state is valued by the mix of them all that
             # best matches the rewards that really followed.
-            values = np.column_stack([forecast.value(forecast.best) for forecast in forecasts])
+            # A table of grouped states is left out, as it would forgive its own blurring.
+            examiners = forecasts[1:] if steps.cell is None else forecasts
+            values = np.column_stack([forecast.value(forecast.best) for forecast in examiners])
             followed = outcomes(steps)[:, :2].sum(axis=1)
             mix = nnls(values - values.mean(axis=0), followed - followed.mean())[0] + 1e-12
             target = target + steps.ahead(values @ (mix / mix.sum()))
@@ -173,9 +176,15 @@ def _weigh(folds: list[list[Forecast]]) -> Floats:
         root = np.sqrt(weight)
         left = target - keeps @ np.linalg.lstsq(keeps * root[:, None], target * root)[0]
         taken = np.arange(len(steps)), steps.action
-        errors += [weight @ (left - forecast.advantage[taken]) ** 2 for forecast in forecasts]
-        rows += weight.sum()
-    scores = -(errors - errors.min()) / (4 * errors.min() / max(rows, 1) + 1e-300)
+        levels = (keeps - keeps.mean(axis=0)) / (keeps.std(axis=0) + 1e-300) + np.eye(
+            1, keeps.shape[1]
+        )
+        weight = weight * precisions(levels, left, np.flatnonzero(weight))
+        losses.append([weight * (left - forecast.advantage[taken]) ** 2 for forecast in forecasts])
+    loss = np.hstack(losses)
+    gaps = loss - loss[loss.sum(axis=1).argmin()]
+    # Each model is weighted by the chance that it is truly no worse than the leader.
+    scores = log_ndtr(-gaps.sum(axis=1) / (gaps.std(axis=1) * gaps.shape[1] ** 0.5 + 1e-300))
     scores[MARKOV.index(TABLE)] += 4 * folds[0][0].cases.steps.tabular  # the benefit of the doubt
     weights = np.exp(scores - scores.max())
     weights[weights < 0.1] = 0

@@ -117,7 +117,7 @@ class ArmFit:
     ) -> None:
         used = np.flatnonzero(weight)
         rough = basis.simplest(16).features(codes)
-        weight = weight * _precisions(rough, target, used[:: 1 + len(used) // 10_000])
+        weight = weight * precisions(rough, target, used[:: 1 + len(used) // 10_000])
         weight = weight / weight[used].mean()
         self._mean = float(np.average(target, weights=weight))
         root = np.sqrt(weight).astype(np.float32)
@@ -167,7 +167,7 @@ def _fit_line(traits: Floats, start: float, line: Floats, size: Floats, share: F
     return line
 
 
-def _precisions(features: Floats, target: Floats, sample: Ints) -> Floats:
+def precisions(features: Floats, target: Floats, sample: Ints) -> Floats:
     """A weight for each row, near 1, that falls with the noise in `target` at such rows.
 
     Without these, a noisy corner of the data passes for evidence of a pattern.
