@@ -37,7 +37,7 @@ from knockon.progress import progress
 
 MOST_RULES = 50
 TOLERABLE_LOSS = 0.01  # as a share of what practice earns
-ASSURANCE = 1.3  # standard errors by which a new policy must clear that loss
+ASSURANCE = 1.8  # standard errors by which a new policy must clear that loss
 
 
 def learn(
