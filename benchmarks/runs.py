@@ -10,7 +10,7 @@ from tqdm import tqdm
 import knockon as ko
 from benchmarks.tasks import TASKS
 
-FIRST_SEED = 5000  # the method was tuned on logs with lower seeds
+FIRST_SEED = 5000
 
 
 @cache

@@ -37,7 +37,7 @@ from knockon.progress import progress
 
 MOST_RULES = 50
 TOLERABLE_LOSS = 0.01  # as a share of what practice earns
-ASSURANCE = 1.8  # standard errors by which a new policy must clear that loss
+ASSURANCE = 2.2  # standard errors by which a new policy must clear that loss
 
 
 def learn(
@@ -144,7 +144,7 @@ def _learn(
 
     begin("Judging on held-out rows")
     judgement, best_today = judged_with(study, proposal.model, applied.choice[judged.source])
-    if _risky(proposal, judgement, judged, current()):
+    if _risky(proposal, judgement, brief.steps, current()):
         note = (
             "The best policy found was not clearly safe on held-out rows, where its gain was "
             f"{judgement.gain}, so practice is kept."
