@@ -116,7 +116,9 @@ class ObservedTotals:
 
 def _smooth(cases: Cases) -> Basis:
     steps = cases.steps
-    size = int(np.clip(len(steps) / 35 / steps.arms, 8, min(150, 1000 / steps.arms)))
+    rows = len(steps) / steps.arms
+    # The first features earn their place on fewer rows than the later ones.
+    size = int(np.clip(max(rows / 35, min(rows / 15, 60)), 8, min(150, 1000 / steps.arms)))
     size = max(size, min(len(steps.scales) * 3 // 2 + 4, len(steps) // 30, 150))
     return smooth_basis(steps.codes, steps.scales, outcomes(steps), steps.action, size)
 
