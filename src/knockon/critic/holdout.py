@@ -42,7 +42,7 @@ def sample(steps: Steps, most: int, rng: np.random.Generator) -> Steps:
 def split(steps: Steps, rng: np.random.Generator) -> tuple[Steps, Steps]:
     """Return the rows to learn from, and the rows to judge on."""
     lot = lots(steps, rng)
-    share = 3 / 4 if steps.tabular else 1 / 2  # a large table is hungry for rows
+    share = 4 / 5 if steps.tabular else 1 / 2  # a large table is hungry for rows
     learning = lot < min(share, MOST_LEARNING_ROWS / len(steps))
     judged = ~learning & (1 - lot < MOST_JUDGED_ROWS / len(steps))
     # Neighbouring rows of one entity share their luck, so a gap is left around judged blocks.
