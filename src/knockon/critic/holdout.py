@@ -42,7 +42,8 @@ def sample(steps: Steps, most: int, rng: np.random.Generator) -> Steps:
 def split(steps: Steps, rng: np.random.Generator) -> tuple[Steps, Steps]:
     """Return the rows to learn from, and the rows to judge on."""
     lot = lots(steps, rng)
-    share = 4 / 5 if steps.tabular else 1 / 2  # a large table is hungry for rows
+    # A large table is hungry for rows. Other models soon have enough, and the interval never does.
+    share = 4 / 5 if steps.tabular else 0.44 if len(steps) > 70_000 else 1 / 2
     learning = lot < min(share, MOST_LEARNING_ROWS / len(steps))
     judged = ~learning & (1 - lot < MOST_JUDGED_ROWS / len(steps))
     # Neighbouring rows of one entity share their luck, so a gap is left around judged blocks.
